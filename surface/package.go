@@ -14,6 +14,9 @@ const (
 	BadgePartial = "partial"
 )
 
+// MaxPackage is the size of the largest package.
+const MaxPackage = 32 << 20
+
 // Shipped is the runtime of a command that is really there.
 const Shipped = "shipped"
 
@@ -59,11 +62,20 @@ type Feature struct {
 	Unknown     jsontext.Value `json:",embed"`
 }
 
-// Exclusion is something that the vendor leaves out on purpose.
+// Exclusion is something that the vendor leaves out on purpose. In JSON it is an object, or a sentence that is its Reason.
 type Exclusion struct {
-	Title   string         `json:"title"`
+	Title   string         `json:"title,omitzero"`
 	Reason  string         `json:"reason"`
 	Unknown jsontext.Value `json:",embed"`
+}
+
+// UnmarshalJSONFrom reads either form.
+func (e *Exclusion) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if dec.PeekKind() == '"' {
+		return json.UnmarshalDecode(dec, &e.Reason)
+	}
+	type object Exclusion
+	return json.UnmarshalDecode(dec, (*object)(e))
 }
 
 // Command is one thing that an agent can call.

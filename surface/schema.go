@@ -69,7 +69,9 @@ func (s *Schema) Validate(value any) []Violation {
 		return nil
 	}
 	found := violations(failure)
-	slices.SortFunc(found, func(a, b Violation) int { return cmp.Or(cmp.Compare(a.Pointer, b.Pointer), cmp.Compare(a.Message, b.Message)) })
+	slices.SortFunc(found, func(a, b Violation) int {
+		return cmp.Or(cmp.Compare(a.Pointer, b.Pointer), cmp.Compare(a.Message, b.Message))
+	})
 	return slices.Compact(found)
 }
 
