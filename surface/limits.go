@@ -1,6 +1,11 @@
 package surface
 
-import "time"
+import (
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
 
 // The limits on a call.
 const (
@@ -19,4 +24,13 @@ const (
 // OutputTooLarge is the failure of a command whose output is over MaxOutput.
 func OutputTooLarge(size int) *Error {
 	return Errorf(TooLarge, "the command ran, but its output of %d bytes is over the limit of %d MiB: ask for less", size, MaxOutput>>20)
+}
+
+// NameRule describes the names that IsName accepts.
+const NameRule = "1 to 256 bytes of printable text"
+
+// IsName reports whether s may be a call id, a session, an AGIN or a principal.
+func IsName(s string) bool {
+	unprintable := func(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
+	return s != "" && len(s) <= MaxName && !strings.ContainsFunc(s, unprintable)
 }

@@ -89,3 +89,9 @@ func FromStatus(err error) *surface.Error {
 	}
 	return surface.Errorf(surface.Internal, "%s", s.Message())
 }
+
+// StatusError is an error that is already a gRPC error.
+type StatusError interface {
+	error
+	GRPCStatus() *status.Status
+}

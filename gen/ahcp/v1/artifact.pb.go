@@ -323,6 +323,89 @@ func (x *DownloadArtifactResponse) GetData() []byte {
 	return nil
 }
 
+// DeleteArtifactRequest names a stored file.
+type DeleteArtifactRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file's id.
+	ArtifactId    string `protobuf:"bytes,1,opt,name=artifact_id,json=artifactId,proto3" json:"artifact_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteArtifactRequest) Reset() {
+	*x = DeleteArtifactRequest{}
+	mi := &file_ahcp_v1_artifact_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteArtifactRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteArtifactRequest) ProtoMessage() {}
+
+func (x *DeleteArtifactRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_artifact_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteArtifactRequest.ProtoReflect.Descriptor instead.
+func (*DeleteArtifactRequest) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_artifact_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *DeleteArtifactRequest) GetArtifactId() string {
+	if x != nil {
+		return x.ArtifactId
+	}
+	return ""
+}
+
+// DeleteArtifactResponse is empty.
+type DeleteArtifactResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteArtifactResponse) Reset() {
+	*x = DeleteArtifactResponse{}
+	mi := &file_ahcp_v1_artifact_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteArtifactResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteArtifactResponse) ProtoMessage() {}
+
+func (x *DeleteArtifactResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_artifact_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteArtifactResponse.ProtoReflect.Descriptor instead.
+func (*DeleteArtifactResponse) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_artifact_proto_rawDescGZIP(), []int{6}
+}
+
 var File_ahcp_v1_artifact_proto protoreflect.FileDescriptor
 
 const file_ahcp_v1_artifact_proto_rawDesc = "" +
@@ -349,10 +432,15 @@ const file_ahcp_v1_artifact_proto_rawDesc = "" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\"]\n" +
 	"\x18DownloadArtifactResponse\x12-\n" +
 	"\bartifact\x18\x01 \x01(\v2\x11.ahcp.v1.ArtifactR\bartifact\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data2\xc1\x01\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"8\n" +
+	"\x15DeleteArtifactRequest\x12\x1f\n" +
+	"\vartifact_id\x18\x01 \x01(\tR\n" +
+	"artifactId\"\x18\n" +
+	"\x16DeleteArtifactResponse2\x94\x02\n" +
 	"\x0fArtifactService\x12S\n" +
 	"\x0eUploadArtifact\x12\x1e.ahcp.v1.UploadArtifactRequest\x1a\x1f.ahcp.v1.UploadArtifactResponse(\x01\x12Y\n" +
-	"\x10DownloadArtifact\x12 .ahcp.v1.DownloadArtifactRequest\x1a!.ahcp.v1.DownloadArtifactResponse0\x01B.Z,github.com/ahcp-mesh/ahcp/gen/ahcp/v1;ahcpv1b\x06proto3"
+	"\x10DownloadArtifact\x12 .ahcp.v1.DownloadArtifactRequest\x1a!.ahcp.v1.DownloadArtifactResponse0\x01\x12Q\n" +
+	"\x0eDeleteArtifact\x12\x1e.ahcp.v1.DeleteArtifactRequest\x1a\x1f.ahcp.v1.DeleteArtifactResponseB.Z,github.com/ahcp-mesh/ahcp/gen/ahcp/v1;ahcpv1b\x06proto3"
 
 var (
 	file_ahcp_v1_artifact_proto_rawDescOnce sync.Once
@@ -366,23 +454,27 @@ func file_ahcp_v1_artifact_proto_rawDescGZIP() []byte {
 	return file_ahcp_v1_artifact_proto_rawDescData
 }
 
-var file_ahcp_v1_artifact_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_ahcp_v1_artifact_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_ahcp_v1_artifact_proto_goTypes = []any{
 	(*Artifact)(nil),                 // 0: ahcp.v1.Artifact
 	(*UploadArtifactRequest)(nil),    // 1: ahcp.v1.UploadArtifactRequest
 	(*UploadArtifactResponse)(nil),   // 2: ahcp.v1.UploadArtifactResponse
 	(*DownloadArtifactRequest)(nil),  // 3: ahcp.v1.DownloadArtifactRequest
 	(*DownloadArtifactResponse)(nil), // 4: ahcp.v1.DownloadArtifactResponse
+	(*DeleteArtifactRequest)(nil),    // 5: ahcp.v1.DeleteArtifactRequest
+	(*DeleteArtifactResponse)(nil),   // 6: ahcp.v1.DeleteArtifactResponse
 }
 var file_ahcp_v1_artifact_proto_depIdxs = []int32{
 	0, // 0: ahcp.v1.UploadArtifactResponse.artifact:type_name -> ahcp.v1.Artifact
 	0, // 1: ahcp.v1.DownloadArtifactResponse.artifact:type_name -> ahcp.v1.Artifact
 	1, // 2: ahcp.v1.ArtifactService.UploadArtifact:input_type -> ahcp.v1.UploadArtifactRequest
 	3, // 3: ahcp.v1.ArtifactService.DownloadArtifact:input_type -> ahcp.v1.DownloadArtifactRequest
-	2, // 4: ahcp.v1.ArtifactService.UploadArtifact:output_type -> ahcp.v1.UploadArtifactResponse
-	4, // 5: ahcp.v1.ArtifactService.DownloadArtifact:output_type -> ahcp.v1.DownloadArtifactResponse
-	4, // [4:6] is the sub-list for method output_type
-	2, // [2:4] is the sub-list for method input_type
+	5, // 4: ahcp.v1.ArtifactService.DeleteArtifact:input_type -> ahcp.v1.DeleteArtifactRequest
+	2, // 5: ahcp.v1.ArtifactService.UploadArtifact:output_type -> ahcp.v1.UploadArtifactResponse
+	4, // 6: ahcp.v1.ArtifactService.DownloadArtifact:output_type -> ahcp.v1.DownloadArtifactResponse
+	6, // 7: ahcp.v1.ArtifactService.DeleteArtifact:output_type -> ahcp.v1.DeleteArtifactResponse
+	5, // [5:8] is the sub-list for method output_type
+	2, // [2:5] is the sub-list for method input_type
 	2, // [2:2] is the sub-list for extension type_name
 	2, // [2:2] is the sub-list for extension extendee
 	0, // [0:2] is the sub-list for field type_name
@@ -399,7 +491,7 @@ func file_ahcp_v1_artifact_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ahcp_v1_artifact_proto_rawDesc), len(file_ahcp_v1_artifact_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
