@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	ahcpv1 "github.com/ahcp-mesh/ahcp/gen/ahcp/v1"
+	"github.com/ahcp-mesh/ahcp/internal/drain"
 	"github.com/ahcp-mesh/ahcp/internal/wire"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
@@ -24,10 +25,7 @@ type service struct {
 	artifacts artifacts
 	logger    *slog.Logger
 
-	// admission is held to read draining and add to running as one step.
-	admission sync.RWMutex
-	draining  bool
-	running   sync.WaitGroup
+	running drain.Group
 	// overdue ends when draining has taken too long, and drained once the last call is answered.
 	overdue context.Context
 	giveUp  context.CancelFunc
@@ -42,22 +40,9 @@ func newService(executor Executor, secret string, artifacts artifacts, logger *s
 
 // drain refuses new calls, waits for the running ones, cancelling them after timeout, and then ends every stream.
 func (s *service) drain(timeout time.Duration) {
-	s.admission.Lock()
-	s.draining = true
-	s.admission.Unlock()
 	defer s.giveUp()
-	defer time.AfterFunc(timeout, s.giveUp).Stop()
-	s.running.Wait()
+	s.running.Drain(timeout, s.giveUp)
 	close(s.drained)
-}
-
-func (s *service) admit() bool {
-	s.admission.RLock()
-	defer s.admission.RUnlock()
-	if !s.draining {
-		s.running.Add(1)
-	}
-	return !s.draining
 }
 
 // Execute serves one gateway.
@@ -139,7 +124,7 @@ func (g *gatewayStream) endSession(end *ahcpv1.EndSession) work {
 }
 
 func (g *gatewayStream) start(ctx context.Context, id uint64, timeout time.Duration, w work) {
-	if !g.admit() {
+	if !g.running.Enter() {
 		g.answer(id, w, nil, surface.Errorf(surface.Unavailable, "the executor is stopping; nothing ran, so try again"))
 		return
 	}
@@ -148,7 +133,7 @@ func (g *gatewayStream) start(ctx context.Context, id uint64, timeout time.Durat
 	g.cancels[id] = cancel
 	g.mu.Unlock()
 	go func() {
-		defer g.running.Done()
+		defer g.running.Leave()
 		defer g.cancel(id)
 		output, err := w.run(ctx)
 		g.answer(id, w, output, err)

@@ -1,6 +1,8 @@
 package surface
 
 import (
+	"crypto/rand"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -26,6 +28,11 @@ type Request struct {
 	AGIN string
 	// Principal is for whom the agent acts. It is recorded and not checked.
 	Principal string
+}
+
+// NewCallID returns a call id that no other call has.
+func NewCallID() string {
+	return "call_" + strings.ToLower(rand.Text())
 }
 
 // Envelope is the result of a call, on any transport.

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -26,18 +27,19 @@ const (
 
 // Config is what a trail needs.
 type Config struct {
-	Store *store.Store
-	Keys  *seal.Keys
-	// Chain is the id of this process. No other process may ever have had it.
-	Chain  string
+	Store  *store.Store
+	Keys   *seal.Keys
 	Logger *slog.Logger
 }
 
 // Trail writes one process's chain, and reads all of them.
 type Trail struct {
 	config Config
+	// id names the chain, and with it this process.
+	id     string
 	log    *store.Log
 	chains *store.Bucket[chainRecord]
+	living *store.Bucket[heartbeat]
 
 	mu    sync.Mutex
 	queue []Event
@@ -49,17 +51,18 @@ type Trail struct {
 	failing      atomic.Bool
 	wake, urgent chan struct{}
 	stop         context.CancelFunc
-	stopped      chan struct{}
+	stopped      <-chan struct{}
+	running      sync.WaitGroup
 }
 
 // Open starts a chain. Its first event is stored by the time Open returns.
 func Open(ctx context.Context, config Config) (*Trail, error) {
 	t := &Trail{
 		config:   config,
+		id:       time.Now().UTC().Format("20060102T150405") + "-" + rand.Text()[:8],
 		progress: make(chan struct{}),
 		wake:     make(chan struct{}, 1),
 		urgent:   make(chan struct{}, 1),
-		stopped:  make(chan struct{}),
 	}
 	var err error
 	if t.log, err = store.OpenLog(ctx, config.Store, Stream, Subject); err != nil {
@@ -68,22 +71,29 @@ func Open(ctx context.Context, config Config) (*Trail, error) {
 	if t.chains, err = store.OpenBucket[chainRecord](ctx, config.Store, store.BucketConfig{Name: "chains"}); err != nil {
 		return nil, err
 	}
+	if t.living, err = store.OpenBucket[heartbeat](ctx, config.Store, store.BucketConfig{Name: "living", Lease: heartbeatTTL}); err != nil {
+		return nil, err
+	}
+	if _, err := t.living.Put(ctx, t.id, heartbeat{}); err != nil {
+		return nil, err
+	}
 	opened := NewEvent(TypeChainOpened, nil)
-	if head, err := t.storedHead(ctx, ""); err == nil {
+	if head, _, err := t.storedHead(ctx, ""); err == nil {
 		opened.Follows = &head
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return nil, fmt.Errorf("reading the end of the audit trail: %w", err)
 	}
 
 	life, stop := context.WithCancel(context.Background())
-	t.stop = stop
-	go t.write(life)
+	t.stop, t.stopped = stop, life.Done()
+	t.running.Go(func() { t.write(life) })
+	t.running.Go(func() { t.beat(life) })
 	if err = t.RecordDurably(ctx, opened); err == nil {
 		err = t.register(ctx, false)
 	}
 	if err != nil {
 		stop()
-		<-t.stopped
+		t.running.Wait()
 		return nil, fmt.Errorf("opening the audit chain: %w", err)
 	}
 	return t, nil
@@ -96,12 +106,12 @@ func (t *Trail) Close(ctx context.Context, settled bool) error {
 		err = t.register(ctx, settled)
 	}
 	t.stop()
-	<-t.stopped
+	t.running.Wait()
 	return err
 }
 
 // Chain is the id of this process's chain.
-func (t *Trail) Chain() string { return t.config.Chain }
+func (t *Trail) Chain() string { return t.id }
 
 // Admit waits until the queue has room. Whoever will record an event calls it before starting the work, so that the queue
 // stays bounded and no event is ever dropped.
@@ -178,8 +188,7 @@ func signal(c chan<- struct{}) {
 }
 
 func (t *Trail) write(ctx context.Context) {
-	defer close(t.stopped)
-	chain := chain{keys: t.config.Keys, head: Head{Chain: t.config.Chain}}
+	chain := chain{keys: t.config.Keys, head: Head{Chain: t.id}}
 	var spare []Event
 	for t.gather(ctx) {
 		t.mu.Lock()

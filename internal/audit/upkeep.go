@@ -22,23 +22,49 @@ type chainRecord struct {
 	Recoverer string `json:"recoverer,omitzero"`
 }
 
+// heartbeatTTL is how long after its last heartbeat a process counts as dead.
+const heartbeatTTL = 10 * time.Second
+
+type heartbeat struct{}
+
+func (t *Trail) beat(ctx context.Context) {
+	for tick := time.Tick(heartbeatTTL / 5); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			// Four more beats may fail before it matters, and a store that is down is reported by the writer.
+			_, _ = t.living.Put(ctx, t.id, heartbeat{})
+		}
+	}
+}
+
+// Alive reports whether the process of a chain is running. In doubt, it is.
+func (t *Trail) Alive(ctx context.Context, chain string) bool {
+	if chain == t.id {
+		return true
+	}
+	_, err := t.living.Get(ctx, chain)
+	return !errors.Is(err, store.ErrNotFound)
+}
+
 func (t *Trail) register(ctx context.Context, settled bool) error {
 	t.mu.Lock()
 	head := t.head
 	t.mu.Unlock()
-	_, err := t.chains.Put(ctx, t.config.Chain, chainRecord{Head: head, Settled: settled})
+	_, err := t.chains.Put(ctx, t.id, chainRecord{Head: head, Settled: settled})
 	return err
 }
 
-// storedHead returns the stored end of a chain, or of the whole trail if chain is empty.
-func (t *Trail) storedHead(ctx context.Context, chain string) (Head, error) {
+// storedHead returns the stored end of a chain, or of the whole trail if chain is empty, and when that event happened.
+func (t *Trail) storedHead(ctx context.Context, chain string) (head Head, happened time.Time, err error) {
 	m, err := t.log.Last(ctx, chain)
 	if err != nil {
-		return Head{}, err
+		return Head{}, time.Time{}, err
 	}
 	text := bytes.TrimSpace(m.Data)
 	line, err := ParseLine(text[bytes.LastIndexByte(text, '\n')+1:])
-	return line.head(m.Stored), err
+	return line.head(m.Stored), line.Time, err
 }
 
 // Outbox is a set of records that hold their own audit events. An event is queued just after its record is written,
@@ -49,14 +75,14 @@ type Outbox interface {
 }
 
 // Recover copies into this chain the events that processes which died left only in the outboxes.
-func (t *Trail) Recover(ctx context.Context, alive func(chain string) bool, outboxes ...Outbox) error {
+func (t *Trail) Recover(ctx context.Context, outboxes ...Outbox) error {
 	chains, err := t.chains.List(ctx)
 	if err != nil {
 		return err
 	}
 	for _, dead := range chains {
 		recoverer := dead.Value.Recoverer
-		if dead.Value.Settled || alive(dead.Key) || recoverer != "" && recoverer != t.config.Chain && alive(recoverer) {
+		if dead.Value.Settled || t.Alive(ctx, dead.Key) || recoverer != "" && recoverer != t.id && t.Alive(ctx, recoverer) {
 			continue
 		}
 		if err := t.recover(ctx, dead, outboxes); err != nil && !errors.Is(err, store.ErrConflict) {
@@ -68,20 +94,24 @@ func (t *Trail) Recover(ctx context.Context, alive func(chain string) bool, outb
 
 func (t *Trail) recover(ctx context.Context, dead store.Entry[chainRecord], outboxes []Outbox) error {
 	record := dead.Value
-	if head, err := t.storedHead(ctx, dead.Key); err == nil && head.Seq > record.Head.Seq {
-		record.Head = head
-	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+	head, lastEvent, err := t.storedHead(ctx, dead.Key)
+	if errors.Is(err, store.ErrNotFound) {
+		lastEvent = record.Head.Stored
+	} else if err != nil {
 		return err
 	}
-	record.Recoverer = t.config.Chain
+	if head.Seq > record.Head.Seq {
+		record.Head = head
+	}
+	record.Recoverer = t.id
 	revision, err := t.chains.Swap(ctx, dead.Key, record, dead.Revision)
 	if err != nil {
 		return err
 	}
 
-	// A chain is written in order, so a record whose event it lacks was written after the chain's last message was gathered,
+	// A chain is written in order, so a record whose event it lacks was written after the chain's last event,
 	// or belongs to a call that was still running then.
-	since := record.Head.Stored.Add(-surface.MaxTimeout - clockSkew)
+	since := lastEvent.Add(-surface.MaxTimeout - clockSkew)
 	if err := t.Flush(ctx); err != nil {
 		return err
 	}
@@ -158,11 +188,11 @@ func (t *Trail) Checkpoint(ctx context.Context) (Checkpoint, error) {
 	checkpoint := Checkpoint{V: lineFormat, PublicKey: t.config.Keys.Public()}
 	for _, chain := range chains {
 		head := chain.Value.Head
-		if chain.Key == t.config.Chain {
+		if chain.Key == t.id {
 			t.mu.Lock()
 			head = t.head
 			t.mu.Unlock()
-		} else if stored, err := t.storedHead(ctx, chain.Key); err == nil && stored.Seq > head.Seq {
+		} else if stored, _, err := t.storedHead(ctx, chain.Key); err == nil && stored.Seq > head.Seq {
 			head = stored
 		}
 		checkpoint.Heads = append(checkpoint.Heads, head)

@@ -59,8 +59,10 @@ type Approval struct {
 	CallId string `protobuf:"bytes,16,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
 	// For whom the agent said that it acts. It is not checked.
 	AgentPrincipal string `protobuf:"bytes,17,opt,name=agent_principal,json=agentPrincipal,proto3" json:"agent_principal,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Where a person decides it.
+	Url           string `protobuf:"bytes,18,opt,name=url,proto3" json:"url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Approval) Reset() {
@@ -208,6 +210,13 @@ func (x *Approval) GetCallId() string {
 func (x *Approval) GetAgentPrincipal() string {
 	if x != nil {
 		return x.AgentPrincipal
+	}
+	return ""
+}
+
+func (x *Approval) GetUrl() string {
+	if x != nil {
+		return x.Url
 	}
 	return ""
 }
@@ -638,7 +647,7 @@ func (x *AwaitApprovalRequest) GetId() string {
 // AwaitApprovalResponse says how the wait ended.
 type AwaitApprovalResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "approved", "denied", "spent" or "expired".
+	// The approval's state. If it is still "pending", ask again.
 	State         string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -685,7 +694,7 @@ var File_ahcp_v1_approval_proto protoreflect.FileDescriptor
 
 const file_ahcp_v1_approval_proto_rawDesc = "" +
 	"\n" +
-	"\x16ahcp/v1/approval.proto\x12\aahcp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x96\x04\n" +
+	"\x16ahcp/v1/approval.proto\x12\aahcp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa8\x04\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x14\n" +
@@ -708,7 +717,8 @@ const file_ahcp_v1_approval_proto_rawDesc = "" +
 	"decided_by\x18\x0e \x01(\tR\tdecidedBy\x12\x12\n" +
 	"\x04note\x18\x0f \x01(\tR\x04note\x12\x17\n" +
 	"\acall_id\x18\x10 \x01(\tR\x06callId\x12'\n" +
-	"\x0fagent_principal\x18\x11 \x01(\tR\x0eagentPrincipal\"(\n" +
+	"\x0fagent_principal\x18\x11 \x01(\tR\x0eagentPrincipal\x12\x10\n" +
+	"\x03url\x18\x12 \x01(\tR\x03url\"(\n" +
 	"\x14ListApprovalsRequest\x12\x10\n" +
 	"\x03all\x18\x01 \x01(\bR\x03all\"H\n" +
 	"\x15ListApprovalsResponse\x12/\n" +

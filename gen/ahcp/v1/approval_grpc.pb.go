@@ -40,7 +40,7 @@ type ApprovalServiceClient interface {
 	Approve(ctx context.Context, in *ApproveRequest, opts ...grpc.CallOption) (*ApproveResponse, error)
 	// Deny refuses the call, with a reason that its requester is told.
 	Deny(ctx context.Context, in *DenyRequest, opts ...grpc.CallOption) (*DenyResponse, error)
-	// AwaitApproval returns once an approval is no longer pending. It is for the requester.
+	// AwaitApproval returns once an approval is no longer pending, or after 25 seconds. It is for the requester.
 	AwaitApproval(ctx context.Context, in *AwaitApprovalRequest, opts ...grpc.CallOption) (*AwaitApprovalResponse, error)
 }
 
@@ -125,7 +125,7 @@ type ApprovalServiceServer interface {
 	Approve(context.Context, *ApproveRequest) (*ApproveResponse, error)
 	// Deny refuses the call, with a reason that its requester is told.
 	Deny(context.Context, *DenyRequest) (*DenyResponse, error)
-	// AwaitApproval returns once an approval is no longer pending. It is for the requester.
+	// AwaitApproval returns once an approval is no longer pending, or after 25 seconds. It is for the requester.
 	AwaitApproval(context.Context, *AwaitApprovalRequest) (*AwaitApprovalResponse, error)
 }
 
