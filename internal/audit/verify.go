@@ -4,11 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/ahcp-mesh/ahcp/internal/store"
 )
@@ -21,6 +24,16 @@ type Checkpoint struct {
 	V         int               `json:"v"`
 	PublicKey ed25519.PublicKey `json:"public_key"`
 	Heads     []Head            `json:"heads"`
+}
+
+// ParseCheckpoint reads a checkpoint.
+func ParseCheckpoint(text []byte) (c Checkpoint, err error) {
+	if err := json.Unmarshal(text, &c); c.V > lineFormat {
+		return c, fmt.Errorf("the checkpoint has format %d, and this release reads format %d: upgrade ahcp", c.V, lineFormat)
+	} else if err != nil || len(c.PublicKey) != ed25519.PublicKeySize {
+		return c, errors.New("it is not what `ahcp audit checkpoint` prints")
+	}
+	return c, nil
 }
 
 // Report is the verdict on a trail.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"time"
 
@@ -20,6 +21,20 @@ type Host struct {
 	HTTP string `json:"http"`
 	GRPC string `json:"grpc"`
 	PID  int    `json:"pid"`
+	// TLS is true if the listeners have a certificate.
+	TLS bool `json:"tls,omitzero"`
+}
+
+// Address is how a client on this machine reaches the gRPC listener.
+func (h Host) Address() string {
+	addr := h.GRPC
+	if listener, err := netip.ParseAddrPort(addr); err == nil && listener.Addr().IsUnspecified() {
+		addr = fmt.Sprintf("localhost:%d", listener.Port())
+	}
+	if h.TLS {
+		return "https://" + addr
+	}
+	return "http://" + addr
 }
 
 // Claim is a process's sole use of a folder. The operating system ends it if the process dies.

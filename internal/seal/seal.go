@@ -34,10 +34,13 @@ type Keys struct {
 }
 
 // Generate returns the text of a new host key.
-func Generate() string {
+func Generate() string { return keyPrefix + Random() }
+
+// Random returns 32 random bytes in base64.
+func Random() string {
 	secret := make([]byte, keySize)
 	rand.Read(secret)
-	return keyPrefix + base64.StdEncoding.EncodeToString(secret)
+	return base64.StdEncoding.EncodeToString(secret)
 }
 
 // Parse reads the text of a host key.

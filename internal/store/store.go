@@ -30,6 +30,8 @@ type Config struct {
 	// InProcess is an embedded server. Without one, URL is used.
 	InProcess nats.InProcessConnProvider
 	URL       string
+	// User and Password are the credentials, if the server wants any.
+	User, Password string
 	// Replicas is how many servers keep each stream. Zero means one.
 	Replicas int
 	Logger   *slog.Logger
@@ -50,7 +52,7 @@ type Store struct {
 
 // Open connects to JetStream.
 func Open(config Config) (*Store, error) {
-	options := []nats.Option{nats.Name("ahcp"), nats.MaxReconnects(-1)}
+	options := []nats.Option{nats.Name("ahcp"), nats.MaxReconnects(-1), nats.UserInfo(config.User, config.Password)}
 	if config.InProcess != nil {
 		options = append(options, nats.InProcessServer(config.InProcess))
 	}

@@ -3,6 +3,7 @@ package toolcall
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -210,4 +211,18 @@ func readAll(text []byte, batch bool, defaults surface.Request) ([]surface.Reque
 		return []surface.Request{defaults}, malformed(text, "")
 	}
 	return requests, nil
+}
+
+// Remote is the Caller of a host in another process. A request that cannot be read is refused without troubling the host.
+type Remote func(ctx context.Context, request surface.Request) surface.Envelope
+
+// Call calls the host.
+func (r Remote) Call(ctx context.Context, request surface.Request) surface.Envelope {
+	return r(ctx, request)
+}
+
+// Refuse makes the envelope that the host would.
+func (Remote) Refuse(_ context.Context, request surface.Request, cause error) surface.Envelope {
+	public, _ := wire.Public(cause)
+	return surface.Failure(request.CommandID, cmp.Or(request.CallID, surface.NewCallID()), public)
 }

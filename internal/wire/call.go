@@ -12,13 +12,13 @@ import (
 // RequestToProto translates a request. A timeout is rounded up, so that a short one does not become the default.
 func RequestToProto(r surface.Request) *ahcpv1.CallRequest {
 	return &ahcpv1.CallRequest{
-		CommandId:      r.CommandID,
+		CommandId:      text(r.CommandID),
 		Args:           r.Args,
-		CallId:         r.CallID,
-		Session:        r.Session,
+		CallId:         text(r.CallID),
+		Session:        text(r.Session),
 		TimeoutMs:      CeilMilliseconds(r.Timeout),
-		AginId:         r.AGIN,
-		AgentPrincipal: r.Principal,
+		AginId:         text(r.AGIN),
+		AgentPrincipal: text(r.Principal),
 	}
 }
 

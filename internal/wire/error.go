@@ -95,3 +95,8 @@ type StatusError interface {
 	error
 	GRPCStatus() *status.Status
 }
+
+// FromHost reports whether a gRPC error is a host's answer, and not the transport's.
+func FromHost(err error) bool {
+	return len(status.Convert(err).Details()) > 0
+}

@@ -4,6 +4,7 @@ package gateway
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -86,6 +87,10 @@ type Gateway struct {
 
 // New opens a gateway's state. It serves calls once Start has returned.
 func New(ctx context.Context, config Config) (*Gateway, error) {
+	// Recovery looks in the trail for the events of records that are kept for a day, and would write again any that it missed.
+	if config.AuditRetention != 0 && config.AuditRetention < 2*record.Retention {
+		return nil, fmt.Errorf("the audit retention is at least %s", 2*record.Retention)
+	}
 	g := &Gateway{config: config, catalog: catalog.New(), router: route.New(config.Logger)}
 	g.life, g.end = context.WithCancel(context.Background())
 	var err error
