@@ -13,6 +13,8 @@ http:
 
     - selector: ahcp.v1.RegistryService.ListSurfaces
       get: /ahcp/v1/surfaces
+    - selector: ahcp.v1.ValidatorService.GetReport
+      get: /ahcp/v1/surfaces/{name}/report.json
 
     - selector: ahcp.v1.HostService.GetStatus
       get: /ahcp/v1/status

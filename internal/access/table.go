@@ -60,14 +60,22 @@ func table() map[string]rule {
 		ahcpv1.HostService_AllowHost_FullMethodName: change(),
 		ahcpv1.HostService_Stop_FullMethodName:      change(),
 
-		ahcpv1.RegistryService_PublishSurface_FullMethodName: change(auth.Publisher, auth.Executor),
-		ahcpv1.RegistryService_ListSurfaces_FullMethodName:   allow(auth.Publisher, auth.Auditor),
-		ahcpv1.RegistryService_AcquireLease_FullMethodName:   change(auth.Executor),
-		ahcpv1.RegistryService_RenewLease_FullMethodName:     allow(auth.Executor),
-		ahcpv1.RegistryService_ReleaseLease_FullMethodName:   allow(auth.Executor),
-		ahcpv1.RegistryService_WatchCatalog_FullMethodName:   allow(),
+		ahcpv1.RegistryService_PublishSurface_FullMethodName:  change(auth.Publisher, auth.Executor),
+		ahcpv1.RegistryService_ListSurfaces_FullMethodName:    allow(auth.Publisher, auth.Auditor),
+		ahcpv1.RegistryService_DescribeSurface_FullMethodName: allow(auth.Publisher, auth.Auditor),
+		ahcpv1.RegistryService_RollBackSurface_FullMethodName: change(auth.Publisher),
+		ahcpv1.RegistryService_RemoveSurface_FullMethodName:   change(auth.Publisher),
+		ahcpv1.RegistryService_AcquireLease_FullMethodName:    change(auth.Executor),
+		ahcpv1.RegistryService_RenewLease_FullMethodName:      allow(auth.Executor),
+		ahcpv1.RegistryService_ReleaseLease_FullMethodName:    allow(auth.Executor),
+		ahcpv1.RegistryService_WatchCatalog_FullMethodName:    allow(),
 
-		ahcpv1.ValidatorService_Validate_FullMethodName: allow(auth.Publisher, auth.Executor),
+		ahcpv1.ValidatorService_Validate_FullMethodName:  allow(auth.Publisher, auth.Executor),
+		ahcpv1.ValidatorService_GetReport_FullMethodName: allow(auth.Publisher, auth.Auditor),
+		// A verification writes its own event, which names the agent that it approves.
+		ahcpv1.ValidatorService_Verify_FullMethodName: allow(),
+
+		ahcpv1.SessionService_CloseSession_FullMethodName: change(),
 
 		grpc_health_v1.Health_Check_FullMethodName:                                   open,
 		grpc_health_v1.Health_List_FullMethodName:                                    open,

@@ -52,6 +52,7 @@ type Config struct {
 	Authenticator *auth.Authenticator
 	Trail         *audit.Trail
 	Registry      ahcpv1.RegistryServiceClient
+	Validator     ahcpv1.ValidatorServiceClient
 	// HTTP and GRPC are the addresses of the listeners, and OtherListeners those of the process's others. All are ip:port.
 	HTTP, GRPC     string
 	OtherListeners []string
@@ -120,6 +121,7 @@ func (g *Gateway) Register(server grpc.ServiceRegistrar) {
 	ahcpv1.RegisterHostServiceServer(server, g.host)
 	ahcpv1.RegisterTokenServiceServer(server, tokenService{g.config.Authenticator.Tokens})
 	ahcpv1.RegisterAuditServiceServer(server, auditService{g.config.Trail})
+	ahcpv1.RegisterSessionServiceServer(server, sessionService{g.router})
 	g.policy.Register(server)
 	g.approvals.Register(server)
 	g.artifacts.Register(server)

@@ -38,6 +38,9 @@ func (g *Gateway) Handler(ctx context.Context, mesh grpc.ClientConnInterface) (h
 		mux.Handle(resourceMetadataPath, g.resourceMetadata(""))
 		mux.Handle(resourceMetadataPath+"/mcp", g.resourceMetadata("/mcp"))
 	}
+	if err := g.routeDocuments(mux); err != nil {
+		return nil, err
+	}
 	mux.Handle("/", translated)
 	return g.sameOrigin(mux)
 }

@@ -38,6 +38,7 @@ func (g *Gateway) translator(ctx context.Context, mesh grpc.ClientConnInterface)
 		ahcpv1.RegisterPolicyServiceHandlerClient(ctx, mux, ahcpv1.NewPolicyServiceClient(mesh)),
 		ahcpv1.RegisterRegistryServiceHandlerClient(ctx, mux, ahcpv1.NewRegistryServiceClient(mesh)),
 		ahcpv1.RegisterTokenServiceHandlerClient(ctx, mux, ahcpv1.NewTokenServiceClient(mesh)),
+		ahcpv1.RegisterValidatorServiceHandlerClient(ctx, mux, ahcpv1.NewValidatorServiceClient(mesh)),
 	)
 	return http.MaxBytesHandler(mux, toolcall.MaxText), err
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ahcp-mesh/ahcp/executorkit"
+	"github.com/ahcp-mesh/ahcp/surface"
 )
 
 // serveExecutors serves the executors of this process as any vendor's are served, and returns once each can be called.
@@ -26,7 +27,10 @@ func (h *Host) serveExecutors(ctx context.Context) error {
 		commands = slices.AppendSeq(commands, maps.Keys(executor.Handlers))
 		running.Go(func() error {
 			err := executorkit.Serve(life, executorkit.Config{Conn: h.own, Logger: h.config.Logger, Ready: func(string) { ready <- struct{}{} }}, executor)
-			if err != nil {
+			if surface.CodeOf(err) == surface.Conflict {
+				// An operator has removed the surface. It is back at the next start.
+				return nil
+			} else if err != nil {
 				h.askStop()
 			}
 			return err

@@ -52,7 +52,13 @@ func (h *Host) serveRoles(ctx context.Context) error {
 	h.gate = access.NewGate(h.authenticator, h.trail, h.config.Logger)
 	server := wire.NewServer(h.gate.ServerOptions()...)
 
-	validator.New(validator.Config{}).Register(server)
+	checks, err := validator.New(ctx, validator.Config{
+		Store: h.store, Keys: h.keys, Trail: h.trail, Mesh: h.own, Gateway: h.anonymous, Logger: h.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	checks.Register(server)
 
 	surfaces, err := registry.New(ctx, registry.Config{Store: h.store, Validator: ahcpv1.NewValidatorServiceClient(h.own)})
 	if err != nil {
@@ -101,6 +107,7 @@ func (h *Host) openGateway(ctx context.Context) (err error) {
 		Authenticator: h.authenticator,
 		Trail:         h.trail,
 		Registry:      ahcpv1.NewRegistryServiceClient(h.own),
+		Validator:     ahcpv1.NewValidatorServiceClient(h.own),
 		HTTP:          h.HTTP,
 		GRPC:          h.GRPC,
 		Stop:          h.askStop,

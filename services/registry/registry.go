@@ -29,7 +29,7 @@ type Service struct {
 	validator ahcpv1.ValidatorServiceClient
 	leaseTTL  time.Duration
 
-	// surfaces points, by name, at the active revision. Revisions are in packages, by digest, and never change.
+	// surfaces points, by name, at the active revision. The revisions are in packages, and never change.
 	surfaces *store.Bucket[surfaceRecord]
 	packages *store.Blobs
 	leases   *store.Bucket[leaseRecord]

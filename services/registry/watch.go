@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -51,25 +52,35 @@ func (w *watch) surface(ctx context.Context, entry store.Entry[surfaceRecord]) e
 	if entry.Deleted {
 		return w.send(&ahcpv1.WatchCatalogResponse{Change: &ahcpv1.WatchCatalogResponse_SurfaceRemoved{SurfaceRemoved: entry.Key}})
 	}
-	document, err := w.packages.Get(ctx, entry.Value.Revision)
-	if err != nil {
+	document, err := w.packages.Get(ctx, entry.Value.active().Blob)
+	if errors.Is(err, store.ErrNotFound) {
+		// A package is deleted only after its record has changed, and that change comes next.
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("reading the package of %s: %w", entry.Key, err)
 	}
-	active := &ahcpv1.ActiveSurface{Name: entry.Key, Revision: entry.Value.Revision, Document: document}
+	active := &ahcpv1.ActiveSurface{Name: entry.Key, Revision: entry.Value.Active, Document: document}
 	return w.send(&ahcpv1.WatchCatalogResponse{Change: &ahcpv1.WatchCatalogResponse_Surface{Surface: active}})
 }
 
 func (w *watch) lease(entry store.Entry[leaseRecord]) error {
-	if entry.Deleted != w.sent[entry.Key] {
+	ended := entry.Deleted || entry.Value.Dismissed
+	if ended != w.sent[entry.Key] {
 		return nil
 	}
-	if entry.Deleted {
+	if ended {
 		delete(w.sent, entry.Key)
 		return w.send(&ahcpv1.WatchCatalogResponse{Change: &ahcpv1.WatchCatalogResponse_LeaseEnded{LeaseEnded: entry.Key}})
 	}
 	w.sent[entry.Key] = true
 	record := entry.Value
-	lease := &ahcpv1.Lease{Id: entry.Key, Surface: record.Surface, Commands: record.Commands, Address: record.Address, Capacity: record.Capacity}
+	lease := &ahcpv1.Lease{
+		Id:       entry.Key,
+		Surface:  record.Surface,
+		Commands: record.Commands,
+		Address:  record.Address,
+		Capacity: record.Capacity,
+	}
 	// With the secret anyone could call the executor past the policy and the audit, so not even the admin gets it.
 	if auth.FromContext(w.stream.Context()).Is(auth.Mesh) {
 		lease.Secret = record.Secret

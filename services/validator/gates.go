@@ -8,6 +8,8 @@ import (
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
+const unearnedBadge = "the full badge is claimed but not earned"
+
 // checkGates checks gates 1 to 4, and returns the share of the features that are in a parity task.
 func (c *check) checkGates() (coverage float64) {
 	for i, uncovered := range c.UncoveredFeatures {
@@ -48,7 +50,7 @@ func (c *check) checkGates() (coverage float64) {
 	}
 
 	if c.Badge == surface.BadgeFull && len(c.failed) > 0 && !c.failed[surface.GateSchemaValid] {
-		c.fail("/badge", "the full badge is claimed but not earned", `Pass the gates, or claim "partial".`)
+		c.fail("/badge", unearnedBadge, `Pass the gates, or claim "partial".`)
 	}
 	if c.Features == nil {
 		return 0

@@ -13,9 +13,9 @@ import (
 )
 
 // Text writes the report for a person.
-func (r *Report) Text() ([]byte, error) {
+func (r *Report) Text() string {
 	var b strings.Builder
-	line := func(format string, args ...any) { b.WriteString(Printable(fmt.Sprintf(format, args...)) + "\n") }
+	line := func(format string, args ...any) { b.WriteString(printable(fmt.Sprintf(format, args...)) + "\n") }
 	for _, problem := range r.Problems {
 		line("%s %s", map[bool]string{false: "error:", true: "warning:"}[problem.Warning], problem.heading())
 		line("    %s", problem.Mend)
@@ -41,11 +41,11 @@ func (r *Report) Text() ([]byte, error) {
 	}
 	verdict := map[bool]string{true: "Passed", false: "Failed"}[r.OK]
 	line("%s, with %s and %s. Badge: %s.", verdict, count(len(r.Errors), "error"), count(len(r.Warnings), "warning"), r.badgeText())
-	return []byte(b.String()), nil
+	return b.String()
 }
 
-// Printable replaces the characters with which a package's text could steer a terminal.
-func Printable(text string) string {
+// printable replaces the characters with which a package's text could steer a terminal.
+func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) {
 			return ' '
@@ -83,7 +83,7 @@ func (r *Report) badgeText() string {
 }
 
 // SVG draws the badge. Only a proven full badge is green.
-func (r *Report) SVG() ([]byte, error) {
+func (r *Report) SVG() []byte {
 	colour := map[string]string{
 		surface.BadgeFull: "#0969da", surface.BadgePartial: "#9a6700", BadgePending: "#6e7781", BadgeNone: "#cf222e",
 	}[r.Badge]
@@ -102,7 +102,7 @@ func (r *Report) SVG() ([]byte, error) {
 `
 	text := r.badgeText()
 	width := 6*len(text) + 16
-	return fmt.Appendf(nil, svg, 66+width, "AHCP "+surface.Version, html.EscapeString(text), colour, 66+width/2), nil
+	return fmt.Appendf(nil, svg, 66+width, "AHCP "+surface.Version, html.EscapeString(text), colour, 66+width/2)
 }
 
 type junitSuite struct {

@@ -21,7 +21,7 @@ func TestTheJSONReportHasAHCPsFields(t *testing.T) {
 
 func TestAPackagesTextStaysTextInEveryReport(t *testing.T) {
 	report := validate(notes("/software", `"<b>\u001b[2J&"`, "/commands/0/runtime", `"]]><x>"`, "/out_of_scope", `["Sync\u001b."]`))
-	if text := string(must(report.Text())); strings.Contains(text, "\x1b") || !strings.Contains(text, "out of scope: Sync") {
+	if text := report.Text(); strings.Contains(text, "\x1b") || !strings.Contains(text, "out of scope: Sync") {
 		t.Errorf("got %q", text)
 	}
 	var junit struct {
@@ -42,11 +42,11 @@ func TestAPackagesTextStaysTextInEveryReport(t *testing.T) {
 
 func TestTheBadgeSaysNoMoreThanWasShown(t *testing.T) {
 	for want, svg := range map[string][]byte{
-		"none":                 must(validate(notes("/vendor", "")).SVG()),
-		"partial, declared":    must(validate(notes("/badge", `"partial"`)).SVG()),
-		"full, pending gate 4": must(validate(notes()).SVG()),
-		"full, proven":         must(verify(t, notes(), nil).SVG()),
-		"partial, 66% proven":  must(verify(t, notes("/badge", `"partial"`, "/parity_tasks/1/steps", ""), nil).SVG()),
+		"none":                 validate(notes("/vendor", "")).SVG(),
+		"partial, declared":    validate(notes("/badge", `"partial"`)).SVG(),
+		"full, pending gate 4": validate(notes()).SVG(),
+		"full, proven":         verify(t, notes(), nil).SVG(),
+		"partial, 66% proven":  verify(t, notes("/badge", `"partial"`, "/parity_tasks/1/steps", ""), nil).SVG(),
 	} {
 		var badge struct {
 			Title string `xml:"title"`

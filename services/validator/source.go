@@ -43,16 +43,6 @@ func (p *place) lineOf(at jsontext.Pointer) int {
 	return p.line
 }
 
-// ReadDocument returns the content of a JSON or YAML file as compact JSON.
-func ReadDocument(name string, content []byte) (jsontext.Value, error) {
-	src, problem := readSource(content)
-	if problem != nil {
-		problem.File = name
-		return nil, errors.New(problem.String())
-	}
-	return src.json, nil
-}
-
 func readSource(content []byte) (*source, *Problem) {
 	if len(content) > surface.MaxPackage {
 		return nil, tooLarge()
@@ -62,9 +52,13 @@ func readSource(content []byte) (*source, *Problem) {
 		line := lineAt(text, max(0, bytes.IndexAny(text, "\x00\uFFFD")))
 		return nil, &Problem{Line: line, Message: "the file is not UTF-8 text", Mend: "Save it as UTF-8."}
 	}
+	// YAML reads every line end as "\n" and JSON has none inside a string, so this changes only how lines are counted.
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	switch start := bytes.TrimSpace(text); {
 	case len(start) == 0:
 		return nil, &Problem{Line: 1, Message: "the file is empty", Mend: `"ahcp surface init DIR" writes a package to start from.`}
+	case bytes.HasPrefix(start, []byte("```")):
+		return nil, &Problem{Line: 1, Message: "the file begins with a Markdown code fence", Mend: "Remove the lines of backticks."}
 	case strings.ContainsRune("{[/", rune(start[0])):
 		return readJSON(text)
 	}
@@ -124,6 +118,8 @@ func habit(rest []byte) (cause, mend string) {
 		return fmt.Sprintf("JSON does not quote with %c", first), `Use the straight double quote: ".`
 	case first == ',' && len(afterComma) > 0 && strings.ContainsRune("}]", rune(afterComma[0])):
 		return "JSON allows no comma after the last item", "Remove the comma."
+	case first >= 'A' && first <= 'Z':
+		return "JSON has no bare words but true, false and null", "Quote text. NaN and Infinity are not JSON numbers."
 	case first == '\u00a0':
 		return "JSON does not take a no-break space as white space", "Replace it with a plain space."
 	}

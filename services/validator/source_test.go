@@ -79,8 +79,8 @@ func TestAProblemHasItsFileAndLine(t *testing.T) {
 		before, _, _ := strings.Cut(document, "planned")
 		line := 1 + strings.Count(before, "\n")
 		report, _ := validator.Validate([]byte(document), validator.Options{File: name})
-		if want := fmt.Sprintf("%s:%d: /commands/0/runtime: ", name, line); !strings.Contains(string(must(report.Text())), want) {
-			t.Errorf("want %q in\n%s", want, must(report.Text()))
+		if want := fmt.Sprintf("%s:%d: /commands/0/runtime: ", name, line); !strings.Contains(report.Text(), want) {
+			t.Errorf("want %q in\n%s", want, report.Text())
 		}
 	}
 }
@@ -104,7 +104,11 @@ func TestAFileThatCannotBeReadHasItsCauseNamed(t *testing.T) {
 		{strings.Repeat("[", 200), "nested more than 128 levels"},
 		{"[]", "the package must be object, not array"},
 		{"a: 1\nb: 2\na: 3\n", `line 3: duplicate key "a"`},
-		{"a: 1\n\tb: 2\n", "line 2: invalid YAML"},
+		{"a: 1\n\tb: 2\n", "line 2: invalid YAML: the line is indented with a tab"},
+		{"a:\u00a01\nb: 2\n", "line 1: invalid YAML: the line has a no-break space"},
+		{"a: b: c\n", "line 1: invalid YAML: mapping values"},
+		{"```json\n{}\n```\n", "Markdown code fence"},
+		{"{\r\"a\":\rNaN}", "line 3: /a: JSON has no bare words"},
 		{"a: 1\n---\nb: 2\n", "second YAML document"},
 		{"a: 0755\n", "octal"},
 		{"a: .inf\n", "JSON cannot hold .inf"},

@@ -4,6 +4,7 @@ package validator
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -110,13 +111,22 @@ func (c *check) placed(src *source) []Problem {
 		problem := &c.problems[i]
 		problem.File, problem.Line = c.options.File, outline.lineOf(jsontext.Pointer(problem.Pointer))
 	}
-	rank := map[bool]int{true: 1}
-	slices.SortStableFunc(c.problems, func(a, b Problem) int { return cmp.Or(rank[a.Warning]-rank[b.Warning], a.Line-b.Line) })
+	slices.SortStableFunc(c.problems, func(a, b Problem) int { return cmp.Or(rank(a)-rank(b), a.Line-b.Line) })
 	if more := len(c.problems) - maxProblems; more > 0 {
 		rest := Problem{Warning: c.problems[maxProblems].Warning, Message: fmt.Sprintf("%d more problems", more), Mend: "Mend these first."}
 		return append(c.problems[:maxProblems], rest)
 	}
 	return c.problems
+}
+
+// rank puts the unearned badge after the errors that cause it.
+func rank(p Problem) int {
+	if p.Warning {
+		return 2
+	} else if p.Message == unearnedBadge {
+		return 1
+	}
+	return 0
 }
 
 // orNearest returns a mend that names the known word nearest to a wrong one, if one is near, and otherwise the given mend.
@@ -144,12 +154,26 @@ func nearest[V any](wrong string, known map[string]V, limit int) string {
 	return best
 }
 
-// ReadCatalog reads a host catalog, which is {"commands": [ids]} or a bare array. An id may also be an object with an "id".
-func ReadCatalog(name string, content []byte) (map[string]bool, error) {
+// ReadSchema reads a JSON Schema, in JSON or YAML, for Options.Schema.
+func ReadSchema(content []byte) (*surface.Schema, error) {
 	src, problem := readSource(content)
 	if problem != nil {
-		problem.File = name
-		return nil, fmt.Errorf("reading the host catalog: %s", problem)
+		return nil, fmt.Errorf("the schema cannot be read: %s", problem.heading())
+	}
+	compiled := compileSchema(string(src.json))
+	if len(compiled.problems) > 0 {
+		return nil, fmt.Errorf("the schema cannot be used: %s", compiled.problems[0])
+	} else if compiled.schema == nil {
+		return nil, errors.New("the schema is not an object")
+	}
+	return compiled.schema, nil
+}
+
+// ReadCatalog reads a host catalog, which is {"commands": [ids]} or a bare array. An id may also be an object with an "id".
+func ReadCatalog(content []byte) (map[string]bool, error) {
+	src, problem := readSource(content)
+	if problem != nil {
+		return nil, fmt.Errorf("the host catalog cannot be read: %s", problem.heading())
 	}
 	listed := src.value
 	if inner, ok := surface.Lookup(listed, "/commands"); ok {
@@ -167,7 +191,7 @@ func ReadCatalog(name string, content []byte) (map[string]bool, error) {
 		catalog[id] = true
 	}
 	if !ok {
-		return nil, fmt.Errorf(`%s is not a host catalog: write {"commands": [ids]}, or an array of ids`, name)
+		return nil, errors.New(`a host catalog is {"commands": [ids]}, or an array of ids`)
 	}
 	return catalog, nil
 }

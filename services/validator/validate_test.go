@@ -168,7 +168,7 @@ func TestProblemsAreNamedWithTheirPlaceAndMend(t *testing.T) {
 			report := validate(notes(f.at, f.put))
 			lines := map[bool][]string{false: report.Errors, true: report.Warnings}[warning]
 			if report.OK != warning || !strings.Contains(strings.Join(lines, "\n"), f.want) {
-				t.Errorf("%.40s at %s: want %q in\n%s", f.put, f.at, f.want, must(report.Text()))
+				t.Errorf("%.40s at %s: want %q in\n%s", f.put, f.at, f.want, report.Text())
 			}
 			for _, problem := range report.Problems {
 				if problem.Line == 0 || problem.Mend == "" {
@@ -192,11 +192,11 @@ func TestShapesThatAHCPLeavesOpenAreTaken(t *testing.T) {
 		"/commands/1/implementation", `{"kind": "exec", "argv": ["sh", "-c", "echo ${HOME} | awk '{print}'"]}`,
 	), validator.Options{})
 	if !report.OK || len(must(surface.Parse(normalized)).OutOfScope) != 2 || !bytes.Contains(normalized, []byte("9007199254740993")) {
-		t.Errorf("got %s", must(report.Text()))
+		t.Errorf("got %s", report.Text())
 	}
 	empty := notes("/features", "[]", "/commands", "[]", "/parity_tasks", "[]")
 	if report := validate(empty); !report.OK || report.Badge != surface.BadgePartial {
-		t.Errorf("the merge of no surfaces: %s", must(report.Text()))
+		t.Errorf("the merge of no surfaces: %s", report.Text())
 	}
 }
 
@@ -209,7 +209,7 @@ func TestALoosePackageHasEveryMissingFieldNamed(t *testing.T) {
 	want := "/badge /commands/0/errors /commands/0/implementation /commands/0/input_schema /commands/0/output_schema /commands/0/runtime " +
 		"/commands/0/transport /conformance /features /parity_tasks /uncovered_features /vendor"
 	if report.OK || strings.Join(got, " ") != want || report.ParityFeatureCoverage != 0 {
-		t.Errorf("got %s", must(report.Text()))
+		t.Errorf("got %s", report.Text())
 	}
 }
 
@@ -218,15 +218,15 @@ func TestAFieldOfTheWrongTypeHidesNoOtherProblem(t *testing.T) {
 		notes("/commands/0/errors", `7`, "/software", `[]`, "/commands/2/errors/0", `"x"`, "/parity_tasks/1/features/-", `"y"`),
 	)
 	if len(report.Errors) != 4 {
-		t.Errorf("got %s", must(report.Text()))
+		t.Errorf("got %s", report.Text())
 	}
 }
 
 func TestAnExtraSchemaAddsToGateFive(t *testing.T) {
-	schema := must(surface.CompileSchema([]byte(`{"required": ["licence", "vendor"]}`)))
+	schema := must(validator.ReadSchema([]byte(`{"required": ["licence", "vendor"]}`)))
 	report, _ := validator.Validate(notes("/vendor", ""), validator.Options{Schema: schema})
 	if len(report.Errors) != 2 || !slices.Equal(failedGates(report), []surface.Gate{surface.GateSchemaValid}) {
-		t.Errorf("got %s", must(report.Text()))
+		t.Errorf("got %s", report.Text())
 	}
 }
 
@@ -234,7 +234,7 @@ func TestCatalogsAreReadInEachForm(t *testing.T) {
 	for text, size := range map[string]int{
 		`["a.b"]`: 1, `{"commands": ["a.b", {"id": "a.c"}]}`: 2, `[]`: 0, `{"ids": []}`: -1, `[1]`: -1, `[`: -1,
 	} {
-		catalog, err := validator.ReadCatalog("catalog.json", []byte(text))
+		catalog, err := validator.ReadCatalog([]byte(text))
 		if size < 0 && err == nil || size >= 0 && (catalog == nil || len(catalog) != size) {
 			t.Errorf("%s gave %v, %v", text, catalog, err)
 		}
@@ -252,7 +252,7 @@ func TestWhatTheSDKWritesPasses(t *testing.T) {
 		executorkit.New(executorkit.Surface{Commands: []executorkit.Command{executorkit.Define(executorkit.Spec{ID: "sdk.echo"}, echo)}}),
 	)
 	if report := validate(executor.Document); !report.OK {
-		t.Errorf("got %s", must(report.Text()))
+		t.Errorf("got %s", report.Text())
 	}
 }
 

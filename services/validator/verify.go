@@ -43,7 +43,7 @@ func Verify(ctx context.Context, trial Trial) (*Report, error) {
 	report.VerifiedAt, report.ProvenFeatureCoverage = time.Now().UTC().Truncate(time.Second), new(0.0)
 	// Tasks are worth running when commands are missing, to show what that breaks, but not when the package is unsound.
 	if slices.ContainsFunc(report.Problems, func(p Problem) bool {
-		return !p.Warning && p.Gate != surface.GateDispatchAligned && p.Pointer != "/badge"
+		return !p.Warning && p.Gate != surface.GateDispatchAligned && p.Message != unearnedBadge
 	}) {
 		return report, nil
 	}

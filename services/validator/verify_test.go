@@ -70,10 +70,10 @@ func TestWhatCountsAsProof(t *testing.T) {
 				t.Errorf("got %+v", task)
 			}
 			if full.OK != c.proves || (*full.ProvenFeatureCoverage == 1) != c.proves || full.ParityFeatureCoverage != 1 {
-				t.Errorf("under the full badge: %s", must(full.Text()))
+				t.Errorf("under the full badge: %s", full.Text())
 			}
 			if partial := verify(t, notes(append(steps, "/badge", `"partial"`)...), nil); partial.OK != (c.status != validator.Failed) {
-				t.Errorf("under the partial badge: %s", must(partial.Text()))
+				t.Errorf("under the partial badge: %s", partial.Text())
 			}
 		})
 	}
@@ -113,6 +113,6 @@ func TestAFailedExpectationShowsTheOutputWithoutItsSecretsAndOnlyAsProgress(t *t
 func TestACommandThatNothingServesFailsTheFullBadge(t *testing.T) {
 	report := verify(t, notes(), func(trial *validator.Trial) { delete(trial.Catalog, "notes.note.clear") })
 	if report.OK || *report.DispatchAligned || len(report.Tasks) != 2 {
-		t.Errorf("got %s", must(report.Text()))
+		t.Errorf("got %s", report.Text())
 	}
 }

@@ -24,6 +24,7 @@ func readYAML(text []byte) (*source, *Problem) {
 		problem := &Problem{Line: 1, Message: err.Error(), Mend: `Indent with spaces, and quote text that holds ": " or begins with a sign.`}
 		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
 			problem.Line, problem.Message = max(1, syntax.Mark.Line), "invalid YAML: "+syntax.Message
+			explainWhiteSpace(text, problem)
 		}
 		return nil, problem
 	}
@@ -49,6 +50,18 @@ func readYAML(text []byte) (*source, *Problem) {
 		return nil, problem
 	}
 	return &source{json: compact, value: value, outline: func() *place { return root }}, nil
+}
+
+// explainWhiteSpace names the causes of a syntax error that a person cannot see, on its line or the one before.
+func explainWhiteSpace(text []byte, problem *Problem) {
+	lines := bytes.SplitN(text, []byte("\n"), problem.Line+1)
+	for i := max(0, problem.Line-2); i < min(problem.Line, len(lines)); i++ {
+		if bytes.HasPrefix(bytes.TrimLeft(lines[i], " "), []byte("\t")) {
+			*problem = Problem{Line: i + 1, Message: "invalid YAML: the line is indented with a tab", Mend: "Indent with spaces."}
+		} else if bytes.ContainsRune(lines[i], '\u00a0') {
+			*problem = Problem{Line: i + 1, Message: "invalid YAML: the line has a no-break space", Mend: "Replace it with a plain space."}
+		}
+	}
 }
 
 // maxAliased is how many values aliases may add to a file.

@@ -26,7 +26,12 @@ const (
 type PublishSurfaceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The package as its vendor wrote it.
-	Document      []byte `protobuf:"bytes,1,opt,name=document,proto3" json:"document,omitempty"`
+	Document []byte `protobuf:"bytes,1,opt,name=document,proto3" json:"document,omitempty"`
+	// Make the package active even if it is a revision that another has replaced. An executor leaves this unset,
+	// so that it can publish at every start without undoing a rollback or a newer revision.
+	Activate bool `protobuf:"varint,2,opt,name=activate,proto3" json:"activate,omitempty"`
+	// Accept changes that break callers or take away a protection.
+	AllowBreaking bool `protobuf:"varint,3,opt,name=allow_breaking,json=allowBreaking,proto3" json:"allow_breaking,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -68,6 +73,20 @@ func (x *PublishSurfaceRequest) GetDocument() []byte {
 	return nil
 }
 
+func (x *PublishSurfaceRequest) GetActivate() bool {
+	if x != nil {
+		return x.Activate
+	}
+	return false
+}
+
+func (x *PublishSurfaceRequest) GetAllowBreaking() bool {
+	if x != nil {
+		return x.AllowBreaking
+	}
+	return false
+}
+
 // PublishSurfaceResponse says what was published.
 type PublishSurfaceResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -75,8 +94,12 @@ type PublishSurfaceResponse struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The digest of the package.
 	Revision string `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
-	// False when these bytes were published already, which changes nothing.
-	Changed       bool `protobuf:"varint,3,opt,name=changed,proto3" json:"changed,omitempty"`
+	// Whether the active revision changed.
+	Changed bool `protobuf:"varint,3,opt,name=changed,proto3" json:"changed,omitempty"`
+	// Whether the package is now the active revision.
+	Active bool `protobuf:"varint,4,opt,name=active,proto3" json:"active,omitempty"`
+	// How the package differs from the revision that it replaced.
+	Changes       []*SurfaceChange `protobuf:"bytes,5,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -132,6 +155,496 @@ func (x *PublishSurfaceResponse) GetChanged() bool {
 	return false
 }
 
+func (x *PublishSurfaceResponse) GetActive() bool {
+	if x != nil {
+		return x.Active
+	}
+	return false
+}
+
+func (x *PublishSurfaceResponse) GetChanges() []*SurfaceChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// SurfaceChange is one difference between two revisions.
+type SurfaceChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "compatible", "breaking" or "weakening".
+	Impact string `protobuf:"bytes,1,opt,name=impact,proto3" json:"impact,omitempty"`
+	// The command's id, or empty for a change to the package as a whole.
+	Command string `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
+	// What changed.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SurfaceChange) Reset() {
+	*x = SurfaceChange{}
+	mi := &file_ahcp_v1_registry_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SurfaceChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SurfaceChange) ProtoMessage() {}
+
+func (x *SurfaceChange) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_registry_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SurfaceChange.ProtoReflect.Descriptor instead.
+func (*SurfaceChange) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SurfaceChange) GetImpact() string {
+	if x != nil {
+		return x.Impact
+	}
+	return ""
+}
+
+func (x *SurfaceChange) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *SurfaceChange) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+// DescribeSurfaceRequest names a revision.
+type DescribeSurfaceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The surface's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A digest, or enough of its start to tell it from the others. Empty means the active revision.
+	Revision      string `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeSurfaceRequest) Reset() {
+	*x = DescribeSurfaceRequest{}
+	mi := &file_ahcp_v1_registry_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeSurfaceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeSurfaceRequest) ProtoMessage() {}
+
+func (x *DescribeSurfaceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_registry_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeSurfaceRequest.ProtoReflect.Descriptor instead.
+func (*DescribeSurfaceRequest) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *DescribeSurfaceRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DescribeSurfaceRequest) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+// DescribeSurfaceResponse describes a surface and one of its revisions.
+type DescribeSurfaceResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The surface as it is now.
+	Surface *SurfaceSummary `protobuf:"bytes,1,opt,name=surface,proto3" json:"surface,omitempty"`
+	// Its revisions, the last published first.
+	Revisions []*Revision `protobuf:"bytes,2,rep,name=revisions,proto3" json:"revisions,omitempty"`
+	// The commands of the active revision that no live executor serves. Gate 4 holds when there are none.
+	Unserved []string `protobuf:"bytes,3,rep,name=unserved,proto3" json:"unserved,omitempty"`
+	// The digest of the revision that was asked for.
+	Revision string `protobuf:"bytes,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// That revision's package, as JSON.
+	Document      []byte `protobuf:"bytes,5,opt,name=document,proto3" json:"document,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeSurfaceResponse) Reset() {
+	*x = DescribeSurfaceResponse{}
+	mi := &file_ahcp_v1_registry_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeSurfaceResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeSurfaceResponse) ProtoMessage() {}
+
+func (x *DescribeSurfaceResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_registry_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeSurfaceResponse.ProtoReflect.Descriptor instead.
+func (*DescribeSurfaceResponse) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *DescribeSurfaceResponse) GetSurface() *SurfaceSummary {
+	if x != nil {
+		return x.Surface
+	}
+	return nil
+}
+
+func (x *DescribeSurfaceResponse) GetRevisions() []*Revision {
+	if x != nil {
+		return x.Revisions
+	}
+	return nil
+}
+
+func (x *DescribeSurfaceResponse) GetUnserved() []string {
+	if x != nil {
+		return x.Unserved
+	}
+	return nil
+}
+
+func (x *DescribeSurfaceResponse) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *DescribeSurfaceResponse) GetDocument() []byte {
+	if x != nil {
+		return x.Document
+	}
+	return nil
+}
+
+// Revision is one package of a surface. It never changes.
+type Revision struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The SHA-256 digest of the package as compact JSON.
+	Revision string `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The name of the token that last published it.
+	PublishedBy string `protobuf:"bytes,2,opt,name=published_by,json=publishedBy,proto3" json:"published_by,omitempty"`
+	// When it did.
+	PublishedAt   *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=published_at,json=publishedAt,proto3" json:"published_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Revision) Reset() {
+	*x = Revision{}
+	mi := &file_ahcp_v1_registry_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Revision) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Revision) ProtoMessage() {}
+
+func (x *Revision) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_registry_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Revision.ProtoReflect.Descriptor instead.
+func (*Revision) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Revision) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *Revision) GetPublishedBy() string {
+	if x != nil {
+		return x.PublishedBy
+	}
+	return ""
+}
+
+func (x *Revision) GetPublishedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.PublishedAt
+	}
+	return nil
+}
+
+// RollBackSurfaceRequest names the revision to go back to.
+type RollBackSurfaceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The surface's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A digest, or enough of its start. Empty means the revision that the active one replaced.
+	Revision      string `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollBackSurfaceRequest) Reset() {
+	*x = RollBackSurfaceRequest{}
+	mi := &file_ahcp_v1_registry_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollBackSurfaceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollBackSurfaceRequest) ProtoMessage() {}
+
+func (x *RollBackSurfaceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_registry_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollBackSurfaceRequest.ProtoReflect.Descriptor instead.
+func (*RollBackSurfaceRequest) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *RollBackSurfaceRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RollBackSurfaceRequest) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+// RollBackSurfaceResponse says what a rollback did.
+type RollBackSurfaceResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The surface's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The digest of the revision that is now active.
+	Revision string `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How it differs from the one that was.
+	Changes       []*SurfaceChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollBackSurfaceResponse) Reset() {
+	*x = RollBackSurfaceResponse{}
+	mi := &file_ahcp_v1_registry_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollBackSurfaceResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollBackSurfaceResponse) ProtoMessage() {}
+
+func (x *RollBackSurfaceResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_registry_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollBackSurfaceResponse.ProtoReflect.Descriptor instead.
+func (*RollBackSurfaceResponse) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RollBackSurfaceResponse) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RollBackSurfaceResponse) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *RollBackSurfaceResponse) GetChanges() []*SurfaceChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// RemoveSurfaceRequest names a surface.
+type RemoveSurfaceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The surface's name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveSurfaceRequest) Reset() {
+	*x = RemoveSurfaceRequest{}
+	mi := &file_ahcp_v1_registry_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveSurfaceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveSurfaceRequest) ProtoMessage() {}
+
+func (x *RemoveSurfaceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_registry_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveSurfaceRequest.ProtoReflect.Descriptor instead.
+func (*RemoveSurfaceRequest) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RemoveSurfaceRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// RemoveSurfaceResponse says what was removed.
+type RemoveSurfaceResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The surface's name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveSurfaceResponse) Reset() {
+	*x = RemoveSurfaceResponse{}
+	mi := &file_ahcp_v1_registry_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveSurfaceResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveSurfaceResponse) ProtoMessage() {}
+
+func (x *RemoveSurfaceResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_registry_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveSurfaceResponse.ProtoReflect.Descriptor instead.
+func (*RemoveSurfaceResponse) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RemoveSurfaceResponse) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
 // ListSurfacesRequest has no parameters.
 type ListSurfacesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -141,7 +654,7 @@ type ListSurfacesRequest struct {
 
 func (x *ListSurfacesRequest) Reset() {
 	*x = ListSurfacesRequest{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[2]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -153,7 +666,7 @@ func (x *ListSurfacesRequest) String() string {
 func (*ListSurfacesRequest) ProtoMessage() {}
 
 func (x *ListSurfacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[2]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -166,7 +679,7 @@ func (x *ListSurfacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSurfacesRequest.ProtoReflect.Descriptor instead.
 func (*ListSurfacesRequest) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{2}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{10}
 }
 
 // ListSurfacesResponse lists the surfaces.
@@ -180,7 +693,7 @@ type ListSurfacesResponse struct {
 
 func (x *ListSurfacesResponse) Reset() {
 	*x = ListSurfacesResponse{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[3]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -192,7 +705,7 @@ func (x *ListSurfacesResponse) String() string {
 func (*ListSurfacesResponse) ProtoMessage() {}
 
 func (x *ListSurfacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[3]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -205,7 +718,7 @@ func (x *ListSurfacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSurfacesResponse.ProtoReflect.Descriptor instead.
 func (*ListSurfacesResponse) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{3}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListSurfacesResponse) GetSurfaces() []*SurfaceSummary {
@@ -231,14 +744,18 @@ type SurfaceSummary struct {
 	// The name of the token that owns the surface's name.
 	Owner string `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
 	// When the active revision was published.
-	PublishedAt   *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=published_at,json=publishedAt,proto3" json:"published_at,omitempty"`
+	PublishedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=published_at,json=publishedAt,proto3" json:"published_at,omitempty"`
+	// The badge that the host grants now: "full" while the package claims it and every command is served, or else "partial".
+	Badge string `protobuf:"bytes,8,opt,name=badge,proto3" json:"badge,omitempty"`
+	// How many of its commands a live executor serves.
+	Served        int32 `protobuf:"varint,9,opt,name=served,proto3" json:"served,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SurfaceSummary) Reset() {
 	*x = SurfaceSummary{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[4]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -250,7 +767,7 @@ func (x *SurfaceSummary) String() string {
 func (*SurfaceSummary) ProtoMessage() {}
 
 func (x *SurfaceSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[4]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -263,7 +780,7 @@ func (x *SurfaceSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SurfaceSummary.ProtoReflect.Descriptor instead.
 func (*SurfaceSummary) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{4}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SurfaceSummary) GetName() string {
@@ -315,6 +832,20 @@ func (x *SurfaceSummary) GetPublishedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *SurfaceSummary) GetBadge() string {
+	if x != nil {
+		return x.Badge
+	}
+	return ""
+}
+
+func (x *SurfaceSummary) GetServed() int32 {
+	if x != nil {
+		return x.Served
+	}
+	return 0
+}
+
 // Lease says that an executor serves some commands of one surface.
 type Lease struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -336,7 +867,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[5]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -348,7 +879,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[5]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -361,7 +892,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{5}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Lease) GetId() string {
@@ -417,7 +948,7 @@ type AcquireLeaseRequest struct {
 
 func (x *AcquireLeaseRequest) Reset() {
 	*x = AcquireLeaseRequest{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[6]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +960,7 @@ func (x *AcquireLeaseRequest) String() string {
 func (*AcquireLeaseRequest) ProtoMessage() {}
 
 func (x *AcquireLeaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[6]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +973,7 @@ func (x *AcquireLeaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcquireLeaseRequest.ProtoReflect.Descriptor instead.
 func (*AcquireLeaseRequest) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{6}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AcquireLeaseRequest) GetLease() *Lease {
@@ -465,7 +996,7 @@ type AcquireLeaseResponse struct {
 
 func (x *AcquireLeaseResponse) Reset() {
 	*x = AcquireLeaseResponse{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[7]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -477,7 +1008,7 @@ func (x *AcquireLeaseResponse) String() string {
 func (*AcquireLeaseResponse) ProtoMessage() {}
 
 func (x *AcquireLeaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[7]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -490,7 +1021,7 @@ func (x *AcquireLeaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcquireLeaseResponse.ProtoReflect.Descriptor instead.
 func (*AcquireLeaseResponse) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{7}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AcquireLeaseResponse) GetId() string {
@@ -518,7 +1049,7 @@ type RenewLeaseRequest struct {
 
 func (x *RenewLeaseRequest) Reset() {
 	*x = RenewLeaseRequest{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[8]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +1061,7 @@ func (x *RenewLeaseRequest) String() string {
 func (*RenewLeaseRequest) ProtoMessage() {}
 
 func (x *RenewLeaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[8]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +1074,7 @@ func (x *RenewLeaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewLeaseRequest.ProtoReflect.Descriptor instead.
 func (*RenewLeaseRequest) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{8}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RenewLeaseRequest) GetId() string {
@@ -562,7 +1093,7 @@ type RenewLeaseResponse struct {
 
 func (x *RenewLeaseResponse) Reset() {
 	*x = RenewLeaseResponse{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[9]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +1105,7 @@ func (x *RenewLeaseResponse) String() string {
 func (*RenewLeaseResponse) ProtoMessage() {}
 
 func (x *RenewLeaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[9]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +1118,7 @@ func (x *RenewLeaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewLeaseResponse.ProtoReflect.Descriptor instead.
 func (*RenewLeaseResponse) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{9}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{17}
 }
 
 // ReleaseLeaseRequest ends a lease.
@@ -601,7 +1132,7 @@ type ReleaseLeaseRequest struct {
 
 func (x *ReleaseLeaseRequest) Reset() {
 	*x = ReleaseLeaseRequest{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[10]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +1144,7 @@ func (x *ReleaseLeaseRequest) String() string {
 func (*ReleaseLeaseRequest) ProtoMessage() {}
 
 func (x *ReleaseLeaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[10]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +1157,7 @@ func (x *ReleaseLeaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseLeaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseLeaseRequest) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{10}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReleaseLeaseRequest) GetId() string {
@@ -645,7 +1176,7 @@ type ReleaseLeaseResponse struct {
 
 func (x *ReleaseLeaseResponse) Reset() {
 	*x = ReleaseLeaseResponse{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[11]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -657,7 +1188,7 @@ func (x *ReleaseLeaseResponse) String() string {
 func (*ReleaseLeaseResponse) ProtoMessage() {}
 
 func (x *ReleaseLeaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[11]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -670,7 +1201,7 @@ func (x *ReleaseLeaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseLeaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseLeaseResponse) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{11}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{19}
 }
 
 // WatchCatalogRequest has no parameters.
@@ -682,7 +1213,7 @@ type WatchCatalogRequest struct {
 
 func (x *WatchCatalogRequest) Reset() {
 	*x = WatchCatalogRequest{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[12]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -694,7 +1225,7 @@ func (x *WatchCatalogRequest) String() string {
 func (*WatchCatalogRequest) ProtoMessage() {}
 
 func (x *WatchCatalogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[12]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -707,7 +1238,7 @@ func (x *WatchCatalogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchCatalogRequest.ProtoReflect.Descriptor instead.
 func (*WatchCatalogRequest) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{12}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{20}
 }
 
 // WatchCatalogResponse is one fact about the catalog.
@@ -729,7 +1260,7 @@ type WatchCatalogResponse struct {
 
 func (x *WatchCatalogResponse) Reset() {
 	*x = WatchCatalogResponse{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[13]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -741,7 +1272,7 @@ func (x *WatchCatalogResponse) String() string {
 func (*WatchCatalogResponse) ProtoMessage() {}
 
 func (x *WatchCatalogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[13]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +1285,7 @@ func (x *WatchCatalogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchCatalogResponse.ProtoReflect.Descriptor instead.
 func (*WatchCatalogResponse) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{13}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WatchCatalogResponse) GetChange() isWatchCatalogResponse_Change {
@@ -863,7 +1394,7 @@ type ActiveSurface struct {
 
 func (x *ActiveSurface) Reset() {
 	*x = ActiveSurface{}
-	mi := &file_ahcp_v1_registry_proto_msgTypes[14]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -875,7 +1406,7 @@ func (x *ActiveSurface) String() string {
 func (*ActiveSurface) ProtoMessage() {}
 
 func (x *ActiveSurface) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_registry_proto_msgTypes[14]
+	mi := &file_ahcp_v1_registry_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -888,7 +1419,7 @@ func (x *ActiveSurface) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActiveSurface.ProtoReflect.Descriptor instead.
 func (*ActiveSurface) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{14}
+	return file_ahcp_v1_registry_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ActiveSurface) GetName() string {
@@ -916,16 +1447,48 @@ var File_ahcp_v1_registry_proto protoreflect.FileDescriptor
 
 const file_ahcp_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x16ahcp/v1/registry.proto\x12\aahcp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"3\n" +
+	"\x16ahcp/v1/registry.proto\x12\aahcp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"v\n" +
 	"\x15PublishSurfaceRequest\x12\x1a\n" +
-	"\bdocument\x18\x01 \x01(\fR\bdocument\"b\n" +
+	"\bdocument\x18\x01 \x01(\fR\bdocument\x12\x1a\n" +
+	"\bactivate\x18\x02 \x01(\bR\bactivate\x12%\n" +
+	"\x0eallow_breaking\x18\x03 \x01(\bR\rallowBreaking\"\xac\x01\n" +
 	"\x16PublishSurfaceResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12\x18\n" +
-	"\achanged\x18\x03 \x01(\bR\achanged\"\x15\n" +
+	"\achanged\x18\x03 \x01(\bR\achanged\x12\x16\n" +
+	"\x06active\x18\x04 \x01(\bR\x06active\x120\n" +
+	"\achanges\x18\x05 \x03(\v2\x16.ahcp.v1.SurfaceChangeR\achanges\"[\n" +
+	"\rSurfaceChange\x12\x16\n" +
+	"\x06impact\x18\x01 \x01(\tR\x06impact\x12\x18\n" +
+	"\acommand\x18\x02 \x01(\tR\acommand\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"H\n" +
+	"\x16DescribeSurfaceRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\tR\brevision\"\xd1\x01\n" +
+	"\x17DescribeSurfaceResponse\x121\n" +
+	"\asurface\x18\x01 \x01(\v2\x17.ahcp.v1.SurfaceSummaryR\asurface\x12/\n" +
+	"\trevisions\x18\x02 \x03(\v2\x11.ahcp.v1.RevisionR\trevisions\x12\x1a\n" +
+	"\bunserved\x18\x03 \x03(\tR\bunserved\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\tR\brevision\x12\x1a\n" +
+	"\bdocument\x18\x05 \x01(\fR\bdocument\"\x88\x01\n" +
+	"\bRevision\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\tR\brevision\x12!\n" +
+	"\fpublished_by\x18\x02 \x01(\tR\vpublishedBy\x12=\n" +
+	"\fpublished_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\"H\n" +
+	"\x16RollBackSurfaceRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\tR\brevision\"{\n" +
+	"\x17RollBackSurfaceResponse\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\tR\brevision\x120\n" +
+	"\achanges\x18\x03 \x03(\v2\x16.ahcp.v1.SurfaceChangeR\achanges\"*\n" +
+	"\x14RemoveSurfaceRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"+\n" +
+	"\x15RemoveSurfaceResponse\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
 	"\x13ListSurfacesRequest\"K\n" +
 	"\x14ListSurfacesResponse\x123\n" +
-	"\bsurfaces\x18\x01 \x03(\v2\x17.ahcp.v1.SurfaceSummaryR\bsurfaces\"\xeb\x01\n" +
+	"\bsurfaces\x18\x01 \x03(\v2\x17.ahcp.v1.SurfaceSummaryR\bsurfaces\"\x99\x02\n" +
 	"\x0eSurfaceSummary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12\x1a\n" +
@@ -933,7 +1496,9 @@ const file_ahcp_v1_registry_proto_rawDesc = "" +
 	"\bcommands\x18\x04 \x01(\x05R\bcommands\x12\x1c\n" +
 	"\texecutors\x18\x05 \x01(\x05R\texecutors\x12\x14\n" +
 	"\x05owner\x18\x06 \x01(\tR\x05owner\x12=\n" +
-	"\fpublished_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\"\x9b\x01\n" +
+	"\fpublished_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12\x14\n" +
+	"\x05badge\x18\b \x01(\tR\x05badge\x12\x16\n" +
+	"\x06served\x18\t \x01(\x05R\x06served\"\x9b\x01\n" +
 	"\x05Lease\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\asurface\x18\x02 \x01(\tR\asurface\x12\x1a\n" +
@@ -964,10 +1529,13 @@ const file_ahcp_v1_registry_proto_rawDesc = "" +
 	"\rActiveSurface\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12\x1a\n" +
-	"\bdocument\x18\x03 \x01(\fR\bdocument2\xe1\x03\n" +
+	"\bdocument\x18\x03 \x01(\fR\bdocument2\xdd\x05\n" +
 	"\x0fRegistryService\x12Q\n" +
 	"\x0ePublishSurface\x12\x1e.ahcp.v1.PublishSurfaceRequest\x1a\x1f.ahcp.v1.PublishSurfaceResponse\x12K\n" +
-	"\fListSurfaces\x12\x1c.ahcp.v1.ListSurfacesRequest\x1a\x1d.ahcp.v1.ListSurfacesResponse\x12K\n" +
+	"\fListSurfaces\x12\x1c.ahcp.v1.ListSurfacesRequest\x1a\x1d.ahcp.v1.ListSurfacesResponse\x12T\n" +
+	"\x0fDescribeSurface\x12\x1f.ahcp.v1.DescribeSurfaceRequest\x1a .ahcp.v1.DescribeSurfaceResponse\x12T\n" +
+	"\x0fRollBackSurface\x12\x1f.ahcp.v1.RollBackSurfaceRequest\x1a .ahcp.v1.RollBackSurfaceResponse\x12N\n" +
+	"\rRemoveSurface\x12\x1d.ahcp.v1.RemoveSurfaceRequest\x1a\x1e.ahcp.v1.RemoveSurfaceResponse\x12K\n" +
 	"\fAcquireLease\x12\x1c.ahcp.v1.AcquireLeaseRequest\x1a\x1d.ahcp.v1.AcquireLeaseResponse\x12E\n" +
 	"\n" +
 	"RenewLease\x12\x1a.ahcp.v1.RenewLeaseRequest\x1a\x1b.ahcp.v1.RenewLeaseResponse\x12K\n" +
@@ -986,48 +1554,67 @@ func file_ahcp_v1_registry_proto_rawDescGZIP() []byte {
 	return file_ahcp_v1_registry_proto_rawDescData
 }
 
-var file_ahcp_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_ahcp_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_ahcp_v1_registry_proto_goTypes = []any{
-	(*PublishSurfaceRequest)(nil),  // 0: ahcp.v1.PublishSurfaceRequest
-	(*PublishSurfaceResponse)(nil), // 1: ahcp.v1.PublishSurfaceResponse
-	(*ListSurfacesRequest)(nil),    // 2: ahcp.v1.ListSurfacesRequest
-	(*ListSurfacesResponse)(nil),   // 3: ahcp.v1.ListSurfacesResponse
-	(*SurfaceSummary)(nil),         // 4: ahcp.v1.SurfaceSummary
-	(*Lease)(nil),                  // 5: ahcp.v1.Lease
-	(*AcquireLeaseRequest)(nil),    // 6: ahcp.v1.AcquireLeaseRequest
-	(*AcquireLeaseResponse)(nil),   // 7: ahcp.v1.AcquireLeaseResponse
-	(*RenewLeaseRequest)(nil),      // 8: ahcp.v1.RenewLeaseRequest
-	(*RenewLeaseResponse)(nil),     // 9: ahcp.v1.RenewLeaseResponse
-	(*ReleaseLeaseRequest)(nil),    // 10: ahcp.v1.ReleaseLeaseRequest
-	(*ReleaseLeaseResponse)(nil),   // 11: ahcp.v1.ReleaseLeaseResponse
-	(*WatchCatalogRequest)(nil),    // 12: ahcp.v1.WatchCatalogRequest
-	(*WatchCatalogResponse)(nil),   // 13: ahcp.v1.WatchCatalogResponse
-	(*ActiveSurface)(nil),          // 14: ahcp.v1.ActiveSurface
-	(*timestamppb.Timestamp)(nil),  // 15: google.protobuf.Timestamp
+	(*PublishSurfaceRequest)(nil),   // 0: ahcp.v1.PublishSurfaceRequest
+	(*PublishSurfaceResponse)(nil),  // 1: ahcp.v1.PublishSurfaceResponse
+	(*SurfaceChange)(nil),           // 2: ahcp.v1.SurfaceChange
+	(*DescribeSurfaceRequest)(nil),  // 3: ahcp.v1.DescribeSurfaceRequest
+	(*DescribeSurfaceResponse)(nil), // 4: ahcp.v1.DescribeSurfaceResponse
+	(*Revision)(nil),                // 5: ahcp.v1.Revision
+	(*RollBackSurfaceRequest)(nil),  // 6: ahcp.v1.RollBackSurfaceRequest
+	(*RollBackSurfaceResponse)(nil), // 7: ahcp.v1.RollBackSurfaceResponse
+	(*RemoveSurfaceRequest)(nil),    // 8: ahcp.v1.RemoveSurfaceRequest
+	(*RemoveSurfaceResponse)(nil),   // 9: ahcp.v1.RemoveSurfaceResponse
+	(*ListSurfacesRequest)(nil),     // 10: ahcp.v1.ListSurfacesRequest
+	(*ListSurfacesResponse)(nil),    // 11: ahcp.v1.ListSurfacesResponse
+	(*SurfaceSummary)(nil),          // 12: ahcp.v1.SurfaceSummary
+	(*Lease)(nil),                   // 13: ahcp.v1.Lease
+	(*AcquireLeaseRequest)(nil),     // 14: ahcp.v1.AcquireLeaseRequest
+	(*AcquireLeaseResponse)(nil),    // 15: ahcp.v1.AcquireLeaseResponse
+	(*RenewLeaseRequest)(nil),       // 16: ahcp.v1.RenewLeaseRequest
+	(*RenewLeaseResponse)(nil),      // 17: ahcp.v1.RenewLeaseResponse
+	(*ReleaseLeaseRequest)(nil),     // 18: ahcp.v1.ReleaseLeaseRequest
+	(*ReleaseLeaseResponse)(nil),    // 19: ahcp.v1.ReleaseLeaseResponse
+	(*WatchCatalogRequest)(nil),     // 20: ahcp.v1.WatchCatalogRequest
+	(*WatchCatalogResponse)(nil),    // 21: ahcp.v1.WatchCatalogResponse
+	(*ActiveSurface)(nil),           // 22: ahcp.v1.ActiveSurface
+	(*timestamppb.Timestamp)(nil),   // 23: google.protobuf.Timestamp
 }
 var file_ahcp_v1_registry_proto_depIdxs = []int32{
-	4,  // 0: ahcp.v1.ListSurfacesResponse.surfaces:type_name -> ahcp.v1.SurfaceSummary
-	15, // 1: ahcp.v1.SurfaceSummary.published_at:type_name -> google.protobuf.Timestamp
-	5,  // 2: ahcp.v1.AcquireLeaseRequest.lease:type_name -> ahcp.v1.Lease
-	14, // 3: ahcp.v1.WatchCatalogResponse.surface:type_name -> ahcp.v1.ActiveSurface
-	5,  // 4: ahcp.v1.WatchCatalogResponse.lease:type_name -> ahcp.v1.Lease
-	0,  // 5: ahcp.v1.RegistryService.PublishSurface:input_type -> ahcp.v1.PublishSurfaceRequest
-	2,  // 6: ahcp.v1.RegistryService.ListSurfaces:input_type -> ahcp.v1.ListSurfacesRequest
-	6,  // 7: ahcp.v1.RegistryService.AcquireLease:input_type -> ahcp.v1.AcquireLeaseRequest
-	8,  // 8: ahcp.v1.RegistryService.RenewLease:input_type -> ahcp.v1.RenewLeaseRequest
-	10, // 9: ahcp.v1.RegistryService.ReleaseLease:input_type -> ahcp.v1.ReleaseLeaseRequest
-	12, // 10: ahcp.v1.RegistryService.WatchCatalog:input_type -> ahcp.v1.WatchCatalogRequest
-	1,  // 11: ahcp.v1.RegistryService.PublishSurface:output_type -> ahcp.v1.PublishSurfaceResponse
-	3,  // 12: ahcp.v1.RegistryService.ListSurfaces:output_type -> ahcp.v1.ListSurfacesResponse
-	7,  // 13: ahcp.v1.RegistryService.AcquireLease:output_type -> ahcp.v1.AcquireLeaseResponse
-	9,  // 14: ahcp.v1.RegistryService.RenewLease:output_type -> ahcp.v1.RenewLeaseResponse
-	11, // 15: ahcp.v1.RegistryService.ReleaseLease:output_type -> ahcp.v1.ReleaseLeaseResponse
-	13, // 16: ahcp.v1.RegistryService.WatchCatalog:output_type -> ahcp.v1.WatchCatalogResponse
-	11, // [11:17] is the sub-list for method output_type
-	5,  // [5:11] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	2,  // 0: ahcp.v1.PublishSurfaceResponse.changes:type_name -> ahcp.v1.SurfaceChange
+	12, // 1: ahcp.v1.DescribeSurfaceResponse.surface:type_name -> ahcp.v1.SurfaceSummary
+	5,  // 2: ahcp.v1.DescribeSurfaceResponse.revisions:type_name -> ahcp.v1.Revision
+	23, // 3: ahcp.v1.Revision.published_at:type_name -> google.protobuf.Timestamp
+	2,  // 4: ahcp.v1.RollBackSurfaceResponse.changes:type_name -> ahcp.v1.SurfaceChange
+	12, // 5: ahcp.v1.ListSurfacesResponse.surfaces:type_name -> ahcp.v1.SurfaceSummary
+	23, // 6: ahcp.v1.SurfaceSummary.published_at:type_name -> google.protobuf.Timestamp
+	13, // 7: ahcp.v1.AcquireLeaseRequest.lease:type_name -> ahcp.v1.Lease
+	22, // 8: ahcp.v1.WatchCatalogResponse.surface:type_name -> ahcp.v1.ActiveSurface
+	13, // 9: ahcp.v1.WatchCatalogResponse.lease:type_name -> ahcp.v1.Lease
+	0,  // 10: ahcp.v1.RegistryService.PublishSurface:input_type -> ahcp.v1.PublishSurfaceRequest
+	10, // 11: ahcp.v1.RegistryService.ListSurfaces:input_type -> ahcp.v1.ListSurfacesRequest
+	3,  // 12: ahcp.v1.RegistryService.DescribeSurface:input_type -> ahcp.v1.DescribeSurfaceRequest
+	6,  // 13: ahcp.v1.RegistryService.RollBackSurface:input_type -> ahcp.v1.RollBackSurfaceRequest
+	8,  // 14: ahcp.v1.RegistryService.RemoveSurface:input_type -> ahcp.v1.RemoveSurfaceRequest
+	14, // 15: ahcp.v1.RegistryService.AcquireLease:input_type -> ahcp.v1.AcquireLeaseRequest
+	16, // 16: ahcp.v1.RegistryService.RenewLease:input_type -> ahcp.v1.RenewLeaseRequest
+	18, // 17: ahcp.v1.RegistryService.ReleaseLease:input_type -> ahcp.v1.ReleaseLeaseRequest
+	20, // 18: ahcp.v1.RegistryService.WatchCatalog:input_type -> ahcp.v1.WatchCatalogRequest
+	1,  // 19: ahcp.v1.RegistryService.PublishSurface:output_type -> ahcp.v1.PublishSurfaceResponse
+	11, // 20: ahcp.v1.RegistryService.ListSurfaces:output_type -> ahcp.v1.ListSurfacesResponse
+	4,  // 21: ahcp.v1.RegistryService.DescribeSurface:output_type -> ahcp.v1.DescribeSurfaceResponse
+	7,  // 22: ahcp.v1.RegistryService.RollBackSurface:output_type -> ahcp.v1.RollBackSurfaceResponse
+	9,  // 23: ahcp.v1.RegistryService.RemoveSurface:output_type -> ahcp.v1.RemoveSurfaceResponse
+	15, // 24: ahcp.v1.RegistryService.AcquireLease:output_type -> ahcp.v1.AcquireLeaseResponse
+	17, // 25: ahcp.v1.RegistryService.RenewLease:output_type -> ahcp.v1.RenewLeaseResponse
+	19, // 26: ahcp.v1.RegistryService.ReleaseLease:output_type -> ahcp.v1.ReleaseLeaseResponse
+	21, // 27: ahcp.v1.RegistryService.WatchCatalog:output_type -> ahcp.v1.WatchCatalogResponse
+	19, // [19:28] is the sub-list for method output_type
+	10, // [10:19] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_ahcp_v1_registry_proto_init() }
@@ -1035,7 +1622,7 @@ func file_ahcp_v1_registry_proto_init() {
 	if File_ahcp_v1_registry_proto != nil {
 		return
 	}
-	file_ahcp_v1_registry_proto_msgTypes[13].OneofWrappers = []any{
+	file_ahcp_v1_registry_proto_msgTypes[21].OneofWrappers = []any{
 		(*WatchCatalogResponse_Surface)(nil),
 		(*WatchCatalogResponse_SurfaceRemoved)(nil),
 		(*WatchCatalogResponse_Lease)(nil),
@@ -1048,7 +1635,7 @@ func file_ahcp_v1_registry_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ahcp_v1_registry_proto_rawDesc), len(file_ahcp_v1_registry_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,12 +19,15 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	RegistryService_PublishSurface_FullMethodName = "/ahcp.v1.RegistryService/PublishSurface"
-	RegistryService_ListSurfaces_FullMethodName   = "/ahcp.v1.RegistryService/ListSurfaces"
-	RegistryService_AcquireLease_FullMethodName   = "/ahcp.v1.RegistryService/AcquireLease"
-	RegistryService_RenewLease_FullMethodName     = "/ahcp.v1.RegistryService/RenewLease"
-	RegistryService_ReleaseLease_FullMethodName   = "/ahcp.v1.RegistryService/ReleaseLease"
-	RegistryService_WatchCatalog_FullMethodName   = "/ahcp.v1.RegistryService/WatchCatalog"
+	RegistryService_PublishSurface_FullMethodName  = "/ahcp.v1.RegistryService/PublishSurface"
+	RegistryService_ListSurfaces_FullMethodName    = "/ahcp.v1.RegistryService/ListSurfaces"
+	RegistryService_DescribeSurface_FullMethodName = "/ahcp.v1.RegistryService/DescribeSurface"
+	RegistryService_RollBackSurface_FullMethodName = "/ahcp.v1.RegistryService/RollBackSurface"
+	RegistryService_RemoveSurface_FullMethodName   = "/ahcp.v1.RegistryService/RemoveSurface"
+	RegistryService_AcquireLease_FullMethodName    = "/ahcp.v1.RegistryService/AcquireLease"
+	RegistryService_RenewLease_FullMethodName      = "/ahcp.v1.RegistryService/RenewLease"
+	RegistryService_ReleaseLease_FullMethodName    = "/ahcp.v1.RegistryService/ReleaseLease"
+	RegistryService_WatchCatalog_FullMethodName    = "/ahcp.v1.RegistryService/WatchCatalog"
 )
 
 // RegistryServiceClient is the client API for RegistryService service.
@@ -33,13 +36,21 @@ const (
 //
 // RegistryService keeps the published surfaces and the leases of the executors that serve them.
 type RegistryServiceClient interface {
-	// PublishSurface validates a package and makes it the active revision of its surface.
+	// PublishSurface validates a package and, if it is new, makes it the active revision of its surface.
+	// It fails with ABORTED if the package has breaking or weakening changes that the request does not allow.
 	PublishSurface(ctx context.Context, in *PublishSurfaceRequest, opts ...grpc.CallOption) (*PublishSurfaceResponse, error)
 	// ListSurfaces lists every surface by name.
 	ListSurfaces(ctx context.Context, in *ListSurfacesRequest, opts ...grpc.CallOption) (*ListSurfacesResponse, error)
+	// DescribeSurface returns one revision of a surface, its history, and what its executors serve.
+	DescribeSurface(ctx context.Context, in *DescribeSurfaceRequest, opts ...grpc.CallOption) (*DescribeSurfaceResponse, error)
+	// RollBackSurface makes an earlier revision the active one.
+	RollBackSurface(ctx context.Context, in *RollBackSurfaceRequest, opts ...grpc.CallOption) (*RollBackSurfaceResponse, error)
+	// RemoveSurface deletes a surface with all its revisions, frees its name, and dismisses its executors.
+	RemoveSurface(ctx context.Context, in *RemoveSurfaceRequest, opts ...grpc.CallOption) (*RemoveSurfaceResponse, error)
 	// AcquireLease announces an executor. The lease ends unless it is renewed.
 	AcquireLease(ctx context.Context, in *AcquireLeaseRequest, opts ...grpc.CallOption) (*AcquireLeaseResponse, error)
 	// RenewLease extends a lease. It fails with NOT_FOUND once the lease has ended: acquire another.
+	// It fails with ABORTED once the surface has been removed: stop.
 	RenewLease(ctx context.Context, in *RenewLeaseRequest, opts ...grpc.CallOption) (*RenewLeaseResponse, error)
 	// ReleaseLease ends a lease at once.
 	ReleaseLease(ctx context.Context, in *ReleaseLeaseRequest, opts ...grpc.CallOption) (*ReleaseLeaseResponse, error)
@@ -69,6 +80,36 @@ func (c *registryServiceClient) ListSurfaces(ctx context.Context, in *ListSurfac
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListSurfacesResponse)
 	err := c.cc.Invoke(ctx, RegistryService_ListSurfaces_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) DescribeSurface(ctx context.Context, in *DescribeSurfaceRequest, opts ...grpc.CallOption) (*DescribeSurfaceResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeSurfaceResponse)
+	err := c.cc.Invoke(ctx, RegistryService_DescribeSurface_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) RollBackSurface(ctx context.Context, in *RollBackSurfaceRequest, opts ...grpc.CallOption) (*RollBackSurfaceResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RollBackSurfaceResponse)
+	err := c.cc.Invoke(ctx, RegistryService_RollBackSurface_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) RemoveSurface(ctx context.Context, in *RemoveSurfaceRequest, opts ...grpc.CallOption) (*RemoveSurfaceResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveSurfaceResponse)
+	err := c.cc.Invoke(ctx, RegistryService_RemoveSurface_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -130,13 +171,21 @@ type RegistryService_WatchCatalogClient = grpc.ServerStreamingClient[WatchCatalo
 //
 // RegistryService keeps the published surfaces and the leases of the executors that serve them.
 type RegistryServiceServer interface {
-	// PublishSurface validates a package and makes it the active revision of its surface.
+	// PublishSurface validates a package and, if it is new, makes it the active revision of its surface.
+	// It fails with ABORTED if the package has breaking or weakening changes that the request does not allow.
 	PublishSurface(context.Context, *PublishSurfaceRequest) (*PublishSurfaceResponse, error)
 	// ListSurfaces lists every surface by name.
 	ListSurfaces(context.Context, *ListSurfacesRequest) (*ListSurfacesResponse, error)
+	// DescribeSurface returns one revision of a surface, its history, and what its executors serve.
+	DescribeSurface(context.Context, *DescribeSurfaceRequest) (*DescribeSurfaceResponse, error)
+	// RollBackSurface makes an earlier revision the active one.
+	RollBackSurface(context.Context, *RollBackSurfaceRequest) (*RollBackSurfaceResponse, error)
+	// RemoveSurface deletes a surface with all its revisions, frees its name, and dismisses its executors.
+	RemoveSurface(context.Context, *RemoveSurfaceRequest) (*RemoveSurfaceResponse, error)
 	// AcquireLease announces an executor. The lease ends unless it is renewed.
 	AcquireLease(context.Context, *AcquireLeaseRequest) (*AcquireLeaseResponse, error)
 	// RenewLease extends a lease. It fails with NOT_FOUND once the lease has ended: acquire another.
+	// It fails with ABORTED once the surface has been removed: stop.
 	RenewLease(context.Context, *RenewLeaseRequest) (*RenewLeaseResponse, error)
 	// ReleaseLease ends a lease at once.
 	ReleaseLease(context.Context, *ReleaseLeaseRequest) (*ReleaseLeaseResponse, error)
@@ -156,6 +205,15 @@ func (UnimplementedRegistryServiceServer) PublishSurface(context.Context, *Publi
 }
 func (UnimplementedRegistryServiceServer) ListSurfaces(context.Context, *ListSurfacesRequest) (*ListSurfacesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListSurfaces not implemented")
+}
+func (UnimplementedRegistryServiceServer) DescribeSurface(context.Context, *DescribeSurfaceRequest) (*DescribeSurfaceResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribeSurface not implemented")
+}
+func (UnimplementedRegistryServiceServer) RollBackSurface(context.Context, *RollBackSurfaceRequest) (*RollBackSurfaceResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RollBackSurface not implemented")
+}
+func (UnimplementedRegistryServiceServer) RemoveSurface(context.Context, *RemoveSurfaceRequest) (*RemoveSurfaceResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveSurface not implemented")
 }
 func (UnimplementedRegistryServiceServer) AcquireLease(context.Context, *AcquireLeaseRequest) (*AcquireLeaseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AcquireLease not implemented")
@@ -221,6 +279,60 @@ func _RegistryService_ListSurfaces_Handler(srv interface{}, ctx context.Context,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(RegistryServiceServer).ListSurfaces(ctx, req.(*ListSurfacesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_DescribeSurface_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeSurfaceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).DescribeSurface(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_DescribeSurface_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).DescribeSurface(ctx, req.(*DescribeSurfaceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_RollBackSurface_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RollBackSurfaceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).RollBackSurface(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_RollBackSurface_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).RollBackSurface(ctx, req.(*RollBackSurfaceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_RemoveSurface_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveSurfaceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).RemoveSurface(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_RemoveSurface_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).RemoveSurface(ctx, req.(*RemoveSurfaceRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -304,6 +416,18 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListSurfaces",
 			Handler:    _RegistryService_ListSurfaces_Handler,
+		},
+		{
+			MethodName: "DescribeSurface",
+			Handler:    _RegistryService_DescribeSurface_Handler,
+		},
+		{
+			MethodName: "RollBackSurface",
+			Handler:    _RegistryService_RollBackSurface_Handler,
+		},
+		{
+			MethodName: "RemoveSurface",
+			Handler:    _RegistryService_RemoveSurface_Handler,
 		},
 		{
 			MethodName: "AcquireLease",

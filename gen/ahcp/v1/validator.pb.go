@@ -21,13 +21,21 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// ValidateRequest carries a surface package.
+// ValidateRequest carries a surface package, and what to check it against.
 type ValidateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The package as its vendor wrote it.
-	Document      []byte `protobuf:"bytes,1,opt,name=document,proto3" json:"document,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The package as its vendor wrote it, in JSON or YAML.
+	Document []byte `protobuf:"bytes,1,opt,name=document,proto3" json:"document,omitempty"`
+	// The name by which problems refer to the package.
+	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	// A host catalog, as {"commands": [ids]} or an array. Without one, gate 4 is not checked.
+	HostCatalog []byte `protobuf:"bytes,3,opt,name=host_catalog,json=hostCatalog,proto3" json:"host_catalog,omitempty"`
+	// One more JSON Schema that the package must satisfy.
+	Schema []byte `protobuf:"bytes,4,opt,name=schema,proto3" json:"schema,omitempty"`
+	// Fail the package on gate 3 whatever badge it claims.
+	RequireFullParityCoverage bool `protobuf:"varint,5,opt,name=require_full_parity_coverage,json=requireFullParityCoverage,proto3" json:"require_full_parity_coverage,omitempty"`
+	unknownFields             protoimpl.UnknownFields
+	sizeCache                 protoimpl.SizeCache
 }
 
 func (x *ValidateRequest) Reset() {
@@ -67,15 +75,45 @@ func (x *ValidateRequest) GetDocument() []byte {
 	return nil
 }
 
+func (x *ValidateRequest) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *ValidateRequest) GetHostCatalog() []byte {
+	if x != nil {
+		return x.HostCatalog
+	}
+	return nil
+}
+
+func (x *ValidateRequest) GetSchema() []byte {
+	if x != nil {
+		return x.Schema
+	}
+	return nil
+}
+
+func (x *ValidateRequest) GetRequireFullParityCoverage() bool {
+	if x != nil {
+		return x.RequireFullParityCoverage
+	}
+	return false
+}
+
 // ValidateResponse is the verdict on a package.
 type ValidateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whether the package passed.
 	Ok bool `protobuf:"varint,1,opt,name=ok,proto3" json:"ok,omitempty"`
-	// Every problem, each a line for a person.
+	// Every problem that fails it, each a line for a person.
 	Errors []string `protobuf:"bytes,2,rep,name=errors,proto3" json:"errors,omitempty"`
 	// The package as compact JSON, when it could be read.
-	Normalized    []byte `protobuf:"bytes,3,opt,name=normalized,proto3" json:"normalized,omitempty"`
+	Normalized []byte `protobuf:"bytes,3,opt,name=normalized,proto3" json:"normalized,omitempty"`
+	// The whole report, as JSON.
+	Report        []byte `protobuf:"bytes,4,opt,name=report,proto3" json:"report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -131,21 +169,368 @@ func (x *ValidateResponse) GetNormalized() []byte {
 	return nil
 }
 
+func (x *ValidateResponse) GetReport() []byte {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+// VerifyRequest names a surface.
+type VerifyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The surface's name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyRequest) Reset() {
+	*x = VerifyRequest{}
+	mi := &file_ahcp_v1_validator_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyRequest) ProtoMessage() {}
+
+func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_validator_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
+func (*VerifyRequest) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_validator_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *VerifyRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// VerifyResponse is one piece of news from a verification.
+type VerifyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What is new.
+	//
+	// Types that are valid to be assigned to News:
+	//
+	//	*VerifyResponse_Progress
+	//	*VerifyResponse_Report
+	News          isVerifyResponse_News `protobuf_oneof:"news"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyResponse) Reset() {
+	*x = VerifyResponse{}
+	mi := &file_ahcp_v1_validator_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyResponse) ProtoMessage() {}
+
+func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_validator_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
+func (*VerifyResponse) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_validator_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *VerifyResponse) GetNews() isVerifyResponse_News {
+	if x != nil {
+		return x.News
+	}
+	return nil
+}
+
+func (x *VerifyResponse) GetProgress() *TaskProgress {
+	if x != nil {
+		if x, ok := x.News.(*VerifyResponse_Progress); ok {
+			return x.Progress
+		}
+	}
+	return nil
+}
+
+func (x *VerifyResponse) GetReport() []byte {
+	if x != nil {
+		if x, ok := x.News.(*VerifyResponse_Report); ok {
+			return x.Report
+		}
+	}
+	return nil
+}
+
+type isVerifyResponse_News interface {
+	isVerifyResponse_News()
+}
+
+type VerifyResponse_Progress struct {
+	// A task has ended.
+	Progress *TaskProgress `protobuf:"bytes,1,opt,name=progress,proto3,oneof"`
+}
+
+type VerifyResponse_Report struct {
+	// The report, as JSON. It comes last.
+	Report []byte `protobuf:"bytes,2,opt,name=report,proto3,oneof"`
+}
+
+func (*VerifyResponse_Progress) isVerifyResponse_News() {}
+
+func (*VerifyResponse_Report) isVerifyResponse_News() {}
+
+// TaskProgress says how a parity task ended.
+type TaskProgress struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The task's id.
+	TaskId string `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// "passed", "failed", or "skipped" for a task that has no steps.
+	Status string `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	// Which step failed, and how.
+	Failure string `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	// The start of the output that failed an expectation, with its secrets masked. No report keeps it.
+	Output string `protobuf:"bytes,4,opt,name=output,proto3" json:"output,omitempty"`
+	// How many tasks have ended.
+	Done int32 `protobuf:"varint,5,opt,name=done,proto3" json:"done,omitempty"`
+	// How many tasks there are.
+	Total         int32 `protobuf:"varint,6,opt,name=total,proto3" json:"total,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TaskProgress) Reset() {
+	*x = TaskProgress{}
+	mi := &file_ahcp_v1_validator_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TaskProgress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TaskProgress) ProtoMessage() {}
+
+func (x *TaskProgress) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_validator_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TaskProgress.ProtoReflect.Descriptor instead.
+func (*TaskProgress) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_validator_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *TaskProgress) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *TaskProgress) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *TaskProgress) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+func (x *TaskProgress) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
+func (x *TaskProgress) GetDone() int32 {
+	if x != nil {
+		return x.Done
+	}
+	return 0
+}
+
+func (x *TaskProgress) GetTotal() int32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+// GetReportRequest names a surface.
+type GetReportRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The surface's name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetReportRequest) Reset() {
+	*x = GetReportRequest{}
+	mi := &file_ahcp_v1_validator_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetReportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetReportRequest) ProtoMessage() {}
+
+func (x *GetReportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_validator_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetReportRequest.ProtoReflect.Descriptor instead.
+func (*GetReportRequest) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_validator_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GetReportRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// GetReportResponse carries a report.
+type GetReportResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The report as JSON. Over HTTP it is the whole body.
+	Document      []byte `protobuf:"bytes,1,opt,name=document,proto3" json:"document,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetReportResponse) Reset() {
+	*x = GetReportResponse{}
+	mi := &file_ahcp_v1_validator_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetReportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetReportResponse) ProtoMessage() {}
+
+func (x *GetReportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_validator_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetReportResponse.ProtoReflect.Descriptor instead.
+func (*GetReportResponse) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_validator_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GetReportResponse) GetDocument() []byte {
+	if x != nil {
+		return x.Document
+	}
+	return nil
+}
+
 var File_ahcp_v1_validator_proto protoreflect.FileDescriptor
 
 const file_ahcp_v1_validator_proto_rawDesc = "" +
 	"\n" +
-	"\x17ahcp/v1/validator.proto\x12\aahcp.v1\"-\n" +
+	"\x17ahcp/v1/validator.proto\x12\aahcp.v1\"\xbd\x01\n" +
 	"\x0fValidateRequest\x12\x1a\n" +
-	"\bdocument\x18\x01 \x01(\fR\bdocument\"Z\n" +
+	"\bdocument\x18\x01 \x01(\fR\bdocument\x12\x12\n" +
+	"\x04file\x18\x02 \x01(\tR\x04file\x12!\n" +
+	"\fhost_catalog\x18\x03 \x01(\fR\vhostCatalog\x12\x16\n" +
+	"\x06schema\x18\x04 \x01(\fR\x06schema\x12?\n" +
+	"\x1crequire_full_parity_coverage\x18\x05 \x01(\bR\x19requireFullParityCoverage\"r\n" +
 	"\x10ValidateResponse\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x16\n" +
 	"\x06errors\x18\x02 \x03(\tR\x06errors\x12\x1e\n" +
 	"\n" +
 	"normalized\x18\x03 \x01(\fR\n" +
-	"normalized2S\n" +
+	"normalized\x12\x16\n" +
+	"\x06report\x18\x04 \x01(\fR\x06report\"#\n" +
+	"\rVerifyRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"g\n" +
+	"\x0eVerifyResponse\x123\n" +
+	"\bprogress\x18\x01 \x01(\v2\x15.ahcp.v1.TaskProgressH\x00R\bprogress\x12\x18\n" +
+	"\x06report\x18\x02 \x01(\fH\x00R\x06reportB\x06\n" +
+	"\x04news\"\x9b\x01\n" +
+	"\fTaskProgress\x12\x17\n" +
+	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\tR\x06status\x12\x18\n" +
+	"\afailure\x18\x03 \x01(\tR\afailure\x12\x16\n" +
+	"\x06output\x18\x04 \x01(\tR\x06output\x12\x12\n" +
+	"\x04done\x18\x05 \x01(\x05R\x04done\x12\x14\n" +
+	"\x05total\x18\x06 \x01(\x05R\x05total\"&\n" +
+	"\x10GetReportRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"/\n" +
+	"\x11GetReportResponse\x12\x1a\n" +
+	"\bdocument\x18\x01 \x01(\fR\bdocument2\xd4\x01\n" +
 	"\x10ValidatorService\x12?\n" +
-	"\bValidate\x12\x18.ahcp.v1.ValidateRequest\x1a\x19.ahcp.v1.ValidateResponseB.Z,github.com/ahcp-mesh/ahcp/gen/ahcp/v1;ahcpv1b\x06proto3"
+	"\bValidate\x12\x18.ahcp.v1.ValidateRequest\x1a\x19.ahcp.v1.ValidateResponse\x12;\n" +
+	"\x06Verify\x12\x16.ahcp.v1.VerifyRequest\x1a\x17.ahcp.v1.VerifyResponse0\x01\x12B\n" +
+	"\tGetReport\x12\x19.ahcp.v1.GetReportRequest\x1a\x1a.ahcp.v1.GetReportResponseB.Z,github.com/ahcp-mesh/ahcp/gen/ahcp/v1;ahcpv1b\x06proto3"
 
 var (
 	file_ahcp_v1_validator_proto_rawDescOnce sync.Once
@@ -159,19 +544,29 @@ func file_ahcp_v1_validator_proto_rawDescGZIP() []byte {
 	return file_ahcp_v1_validator_proto_rawDescData
 }
 
-var file_ahcp_v1_validator_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_ahcp_v1_validator_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_ahcp_v1_validator_proto_goTypes = []any{
-	(*ValidateRequest)(nil),  // 0: ahcp.v1.ValidateRequest
-	(*ValidateResponse)(nil), // 1: ahcp.v1.ValidateResponse
+	(*ValidateRequest)(nil),   // 0: ahcp.v1.ValidateRequest
+	(*ValidateResponse)(nil),  // 1: ahcp.v1.ValidateResponse
+	(*VerifyRequest)(nil),     // 2: ahcp.v1.VerifyRequest
+	(*VerifyResponse)(nil),    // 3: ahcp.v1.VerifyResponse
+	(*TaskProgress)(nil),      // 4: ahcp.v1.TaskProgress
+	(*GetReportRequest)(nil),  // 5: ahcp.v1.GetReportRequest
+	(*GetReportResponse)(nil), // 6: ahcp.v1.GetReportResponse
 }
 var file_ahcp_v1_validator_proto_depIdxs = []int32{
-	0, // 0: ahcp.v1.ValidatorService.Validate:input_type -> ahcp.v1.ValidateRequest
-	1, // 1: ahcp.v1.ValidatorService.Validate:output_type -> ahcp.v1.ValidateResponse
-	1, // [1:2] is the sub-list for method output_type
-	0, // [0:1] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	4, // 0: ahcp.v1.VerifyResponse.progress:type_name -> ahcp.v1.TaskProgress
+	0, // 1: ahcp.v1.ValidatorService.Validate:input_type -> ahcp.v1.ValidateRequest
+	2, // 2: ahcp.v1.ValidatorService.Verify:input_type -> ahcp.v1.VerifyRequest
+	5, // 3: ahcp.v1.ValidatorService.GetReport:input_type -> ahcp.v1.GetReportRequest
+	1, // 4: ahcp.v1.ValidatorService.Validate:output_type -> ahcp.v1.ValidateResponse
+	3, // 5: ahcp.v1.ValidatorService.Verify:output_type -> ahcp.v1.VerifyResponse
+	6, // 6: ahcp.v1.ValidatorService.GetReport:output_type -> ahcp.v1.GetReportResponse
+	4, // [4:7] is the sub-list for method output_type
+	1, // [1:4] is the sub-list for method input_type
+	1, // [1:1] is the sub-list for extension type_name
+	1, // [1:1] is the sub-list for extension extendee
+	0, // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_ahcp_v1_validator_proto_init() }
@@ -179,13 +574,17 @@ func file_ahcp_v1_validator_proto_init() {
 	if File_ahcp_v1_validator_proto != nil {
 		return
 	}
+	file_ahcp_v1_validator_proto_msgTypes[3].OneofWrappers = []any{
+		(*VerifyResponse_Progress)(nil),
+		(*VerifyResponse_Report)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ahcp_v1_validator_proto_rawDesc), len(file_ahcp_v1_validator_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

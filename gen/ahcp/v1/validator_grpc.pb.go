@@ -19,17 +19,25 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ValidatorService_Validate_FullMethodName = "/ahcp.v1.ValidatorService/Validate"
+	ValidatorService_Validate_FullMethodName  = "/ahcp.v1.ValidatorService/Validate"
+	ValidatorService_Verify_FullMethodName    = "/ahcp.v1.ValidatorService/Verify"
+	ValidatorService_GetReport_FullMethodName = "/ahcp.v1.ValidatorService/GetReport"
 )
 
 // ValidatorServiceClient is the client API for ValidatorService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// ValidatorService checks surface packages.
+// ValidatorService checks what surface packages declare, and proves it by running them.
 type ValidatorServiceClient interface {
 	// Validate checks one package. An invalid package is a response and not a gRPC error.
 	Validate(ctx context.Context, in *ValidateRequest, opts ...grpc.CallOption) (*ValidateResponse, error)
+	// Verify runs the parity tasks of a surface's active revision through the gateway, as a throw-away agent whose calls of
+	// that surface count as approved. It sends each task's result as it ends, and then the report.
+	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[VerifyResponse], error)
+	// GetReport returns the last report of Verify on a surface's active revision. If there is none, it validates the
+	// revision against what its executors serve now.
+	GetReport(ctx context.Context, in *GetReportRequest, opts ...grpc.CallOption) (*GetReportResponse, error)
 }
 
 type validatorServiceClient struct {
@@ -50,14 +58,49 @@ func (c *validatorServiceClient) Validate(ctx context.Context, in *ValidateReque
 	return out, nil
 }
 
+func (c *validatorServiceClient) Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[VerifyResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ValidatorService_ServiceDesc.Streams[0], ValidatorService_Verify_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[VerifyRequest, VerifyResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ValidatorService_VerifyClient = grpc.ServerStreamingClient[VerifyResponse]
+
+func (c *validatorServiceClient) GetReport(ctx context.Context, in *GetReportRequest, opts ...grpc.CallOption) (*GetReportResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetReportResponse)
+	err := c.cc.Invoke(ctx, ValidatorService_GetReport_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ValidatorServiceServer is the server API for ValidatorService service.
 // All implementations should embed UnimplementedValidatorServiceServer
 // for forward compatibility.
 //
-// ValidatorService checks surface packages.
+// ValidatorService checks what surface packages declare, and proves it by running them.
 type ValidatorServiceServer interface {
 	// Validate checks one package. An invalid package is a response and not a gRPC error.
 	Validate(context.Context, *ValidateRequest) (*ValidateResponse, error)
+	// Verify runs the parity tasks of a surface's active revision through the gateway, as a throw-away agent whose calls of
+	// that surface count as approved. It sends each task's result as it ends, and then the report.
+	Verify(*VerifyRequest, grpc.ServerStreamingServer[VerifyResponse]) error
+	// GetReport returns the last report of Verify on a surface's active revision. If there is none, it validates the
+	// revision against what its executors serve now.
+	GetReport(context.Context, *GetReportRequest) (*GetReportResponse, error)
 }
 
 // UnimplementedValidatorServiceServer should be embedded to have
@@ -69,6 +112,12 @@ type UnimplementedValidatorServiceServer struct{}
 
 func (UnimplementedValidatorServiceServer) Validate(context.Context, *ValidateRequest) (*ValidateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Validate not implemented")
+}
+func (UnimplementedValidatorServiceServer) Verify(*VerifyRequest, grpc.ServerStreamingServer[VerifyResponse]) error {
+	return status.Error(codes.Unimplemented, "method Verify not implemented")
+}
+func (UnimplementedValidatorServiceServer) GetReport(context.Context, *GetReportRequest) (*GetReportResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetReport not implemented")
 }
 func (UnimplementedValidatorServiceServer) testEmbeddedByValue() {}
 
@@ -108,6 +157,35 @@ func _ValidatorService_Validate_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ValidatorService_Verify_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(VerifyRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ValidatorServiceServer).Verify(m, &grpc.GenericServerStream[VerifyRequest, VerifyResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ValidatorService_VerifyServer = grpc.ServerStreamingServer[VerifyResponse]
+
+func _ValidatorService_GetReport_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetReportRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ValidatorServiceServer).GetReport(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ValidatorService_GetReport_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ValidatorServiceServer).GetReport(ctx, req.(*GetReportRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ValidatorService_ServiceDesc is the grpc.ServiceDesc for ValidatorService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -119,7 +197,17 @@ var ValidatorService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Validate",
 			Handler:    _ValidatorService_Validate_Handler,
 		},
+		{
+			MethodName: "GetReport",
+			Handler:    _ValidatorService_GetReport_Handler,
+		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Verify",
+			Handler:       _ValidatorService_Verify_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "ahcp/v1/validator.proto",
 }
