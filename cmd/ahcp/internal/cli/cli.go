@@ -84,7 +84,7 @@ func (a *app) root() *cobra.Command {
 	section("For agents", a.callCommand(), a.runCommand(), a.mcpCommand(), a.searchCommand(), a.describeCommand())
 	section("For operators", a.serveCommand(), a.statusCommand(), a.stopCommand(), a.allowCommand(),
 		a.tokenCommand(), a.policyCommand(), a.approvalCommand(), a.auditCommand())
-	section("For vendors", a.surfaceCommand())
+	section("For vendors", a.validateCommand(), a.verifyCommand(), a.surfaceCommand(), a.executorCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

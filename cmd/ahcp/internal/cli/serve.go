@@ -18,6 +18,7 @@ import (
 func (a *app) serveCommand() *cobra.Command {
 	var config mesh.Config
 	var level slog.Level
+	var surfaces []string
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a host: the gateway, the registry, the validator and Chrome, on embedded NATS",
@@ -35,6 +36,9 @@ That is how to configure a host that "ahcp call" or "ahcp mcp" starts.`,
 			}
 			config.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
 			config.Webhook.Secret = os.Getenv("AHCP_WEBHOOK_SECRET")
+			if config.Executors, err = a.adapters(surfaces, config.Logger); err != nil {
+				return err
+			}
 			return serve(ctx, config)
 		}),
 	}
@@ -46,6 +50,7 @@ That is how to configure a host that "ahcp call" or "ahcp mcp" starts.`,
 	flags.StringVar((*string)(&config.Mode), "mode", "", "guarded (the default: high commands need approval), open or read-only")
 	flags.StringSliceVar(&config.AllowHosts, "allow-host", nil, "an exception to the network guard: HOST[:PORT] or CIDR")
 	flags.BoolVar(&config.OnlyAllowedHosts, "only-allowed-hosts", false, "refuse every other destination, public ones too")
+	flags.StringArrayVar(&surfaces, "surface", nil, "also host this adapter surface; repeat for more")
 
 	flags.StringVar(&config.CertFile, "tls-cert", "", "the listeners' certificate, as a PEM file")
 	flags.StringVar(&config.KeyFile, "tls-key", "", "its private key, as a PEM file")
