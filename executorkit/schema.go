@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
@@ -20,7 +21,10 @@ func schemaOf(t reflect.Type) (text jsontext.Value, err error) {
 			text, err = nil, fmt.Errorf("%v has no JSON Schema: %v", t, cause)
 		}
 	}()
-	recursive := isRecursive(t, nil)
+	recursive, err := inspect(t, nil)
+	if err != nil {
+		return nil, err
+	}
 	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: !recursive, Mapper: knownSchema}
 	schema := reflector.ReflectFromType(t)
 	schema.Version = ""
@@ -50,20 +54,31 @@ func fileSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{Type: "object", Properties: properties, Required: []string{"name"}, AdditionalProperties: jsonschema.FalseSchema}
 }
 
-func isRecursive(t reflect.Type, enclosing []reflect.Type) bool {
+// inspect reports whether a type contains itself, and refuses a field whose value could break its own schema.
+func inspect(t reflect.Type, enclosing []reflect.Type) (recursive bool, err error) {
 	if slices.Contains(enclosing, t) {
-		return true
+		return true, nil
 	}
 	enclosing = append(enclosing, t)
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return isRecursive(t.Elem(), enclosing)
+		return inspect(t.Elem(), enclosing)
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if (field.IsExported() || field.Anonymous) && field.Tag.Get("json") != "-" && isRecursive(field.Type, enclosing) {
-				return true
+			tag := field.Tag.Get("json")
+			if !field.IsExported() && !field.Anonymous || tag == "-" {
+				continue
 			}
+			mayBeNil := strings.Contains(tag, ",omit") || strings.Contains(field.Tag.Get("jsonschema"), "nullable")
+			if field.Type.Kind() == reflect.Pointer && !field.Anonymous && !mayBeNil {
+				return false, fmt.Errorf(`the pointer %v.%s needs the tag json:",omitzero" or jsonschema:"nullable"`, t, field.Name)
+			}
+			inner, err := inspect(field.Type, enclosing)
+			if err != nil {
+				return false, err
+			}
+			recursive = recursive || inner
 		}
 	}
-	return false
+	return recursive, nil
 }

@@ -87,11 +87,13 @@ type rule struct {
 
 // limit gives each agent that it matches an allowance, shared by the commands that it matches.
 type limit struct {
-	Agent   string        `yaml:"agent"`
-	Command string        `yaml:"command"`
-	Calls   int           `yaml:"calls"`
-	Per     time.Duration `yaml:"per"`
-	Burst   int           `yaml:"burst"`
+	Agent   string `yaml:"agent"`
+	Command string `yaml:"command"`
+	Calls   int    `yaml:"calls"`
+	Per     string `yaml:"per"`
+	Burst   int    `yaml:"burst"`
+
+	period time.Duration
 }
 
 // Policy is a compiled policy. It never changes.
@@ -106,11 +108,8 @@ func Compile(text string, floor Mode) (*Policy, error) {
 		return nil, surface.Errorf(surface.TooLarge, "a policy is at most %d KiB", maxDocument>>10)
 	}
 	var p Policy
-	if err := yaml.Load([]byte(text), &p.document, yaml.WithKnownFields(), yaml.WithUniqueKeys()); err != nil {
+	if err := p.read([]byte(text)); err != nil {
 		return nil, surface.Errorf(surface.InvalidArgument, "the policy cannot be read: %v", err)
-	}
-	if p.Version > documentFormat {
-		return nil, surface.Errorf(surface.InvalidArgument, "the policy has version %d, and this release reads %d", p.Version, documentFormat)
 	}
 	if err := errors.Join(p.Mode.Check(), p.checkRaises(), p.compileRules(), p.checkLimits()); err != nil {
 		return nil, surface.Errorf(surface.InvalidArgument, "the policy is not valid:\n%v", err)
@@ -118,8 +117,25 @@ func Compile(text string, floor Mode) (*Policy, error) {
 	if floor.strictness() > p.Mode.strictness() {
 		p.Mode = floor
 	}
-	p.Mode, p.MaxInFlight = cmp.Or(p.Mode, Guarded), cmp.Or(p.MaxInFlight, defaultMaxInFlight)
+	p.Mode = cmp.Or(p.Mode, Guarded)
 	return &p, nil
+}
+
+func (d *document) read(text []byte) error {
+	// The version is read first, because a newer policy's fields are unknown here.
+	var versions []struct {
+		Version int `yaml:"version"`
+	}
+	switch err := yaml.Load(text, &versions, yaml.WithAllDocuments()); {
+	case err != nil:
+		return err
+	case len(versions) == 0:
+		return errors.New("it is empty; a policy with no rules is written {}")
+	case versions[0].Version > documentFormat:
+		return fmt.Errorf("it has version %d, and this release reads version %d", versions[0].Version, documentFormat)
+	}
+	d.MaxInFlight = defaultMaxInFlight
+	return yaml.Load(text, d, yaml.WithKnownFields(), yaml.WithUniqueKeys())
 }
 
 func (d *document) checkRaises() error {
@@ -186,11 +202,12 @@ func (d *document) checkLimits() error {
 	for i := range d.Limits {
 		l := &d.Limits[i]
 		l.Agent, l.Command, l.Burst = cmp.Or(l.Agent, "*"), cmp.Or(l.Command, "*"), cmp.Or(l.Burst, l.Calls)
-		if l.Calls < 1 || l.Per < time.Millisecond || l.Burst < 1 {
+		var err error
+		if l.period, err = time.ParseDuration(l.Per); err != nil || l.Calls < 1 || l.period < time.Millisecond || l.Burst < 1 {
 			problems = append(problems, fmt.Errorf(`limit %d needs "calls" of at least 1, and "per" as a time such as 1s or 10m`, i+1))
 		}
 	}
-	if d.MaxInFlight < 0 {
+	if d.MaxInFlight < 1 {
 		problems = append(problems, errors.New("max_in_flight is at least 1"))
 	}
 	return errors.Join(problems...)

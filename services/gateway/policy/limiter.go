@@ -64,7 +64,7 @@ func (l *Limiter) spend(limits []limit, agent, command string, now time.Time) er
 		}
 		key := allowance{candidate, agent}
 		if l.allowances[key] == nil {
-			l.allowances[key] = rate.NewLimiter(rate.Limit(float64(candidate.Calls)/candidate.Per.Seconds()), candidate.Burst)
+			l.allowances[key] = rate.NewLimiter(rate.Limit(float64(candidate.Calls)/candidate.period.Seconds()), candidate.Burst)
 		}
 		bucket := l.allowances[key]
 		if until := time.Duration((1 - bucket.TokensAt(now)) / float64(bucket.Limit()) * float64(time.Second)); until > wait {
