@@ -63,26 +63,39 @@ var mayCall = map[string]string{
 	"HostService.AllowHost": "",
 	"HostService.Stop":      "",
 
-	"RegistryService.PublishSurface": "publisher executor",
-	"RegistryService.ListSurfaces":   "publisher auditor",
-	"RegistryService.AcquireLease":   "executor",
-	"RegistryService.RenewLease":     "executor",
-	"RegistryService.ReleaseLease":   "executor",
-	"RegistryService.WatchCatalog":   "",
+	"RegistryService.PublishSurface":  "publisher executor",
+	"RegistryService.ListSurfaces":    "publisher auditor",
+	"RegistryService.DescribeSurface": "publisher auditor",
+	"RegistryService.RollBackSurface": "publisher",
+	"RegistryService.RemoveSurface":   "publisher",
+	"RegistryService.AcquireLease":    "executor",
+	"RegistryService.RenewLease":      "executor",
+	"RegistryService.ReleaseLease":    "executor",
+	"RegistryService.WatchCatalog":    "",
 
-	"ValidatorService.Validate": "publisher executor",
+	"ValidatorService.Validate":  "publisher executor",
+	"ValidatorService.GetReport": "publisher auditor",
+	"ValidatorService.Verify":    "",
+
+	"SessionService.CloseSession": "",
 }
 
 // mayFetch is mayCall for the routes that are not translated into an RPC by proto/http.yaml.
 var mayFetch = map[string]string{
-	"POST /ahcp/v1/commands/{command_id}": "agent",
-	"POST /ahcp/v1/tool_calls":            "agent",
-	"POST /mcp":                           anyRole,
-	"POST /ahcp/v1/artifacts":             "agent executor",
-	"GET /ahcp/v1/artifacts/{id}":         "agent executor",
-	"GET /console/approvals/{id}":         anyone,
-	"GET /healthz":                        anyone,
-	"GET /readyz":                         anyone,
+	"POST /ahcp/v1/commands/{command_id}":          "agent",
+	"POST /ahcp/v1/tool_calls":                     "agent",
+	"POST /mcp":                                    anyRole,
+	"POST /ahcp/v1/artifacts":                      "agent executor",
+	"GET /ahcp/v1/artifacts/{id}":                  "agent executor",
+	"GET /console/approvals/{id}":                  anyone,
+	"GET /ahcp/v1/protocol.json":                   anyone,
+	"GET /ahcp/v1/errors.json":                     anyone,
+	"GET /ahcp/v1/transports.json":                 anyone,
+	"GET /ahcp/v1/schema/ahcp.surface.schema.json": anyone,
+	"GET /ahcp/v1/samples/browser.surface.json":    anyone,
+	"GET /ahcp/v1/conformance/last-report.json":    anyone,
+	"GET /healthz":                                 anyone,
+	"GET /readyz":                                  anyone,
 }
 
 func TestEveryRPCAndRouteAsEveryRole(t *testing.T) {
@@ -202,7 +215,7 @@ func routes(t *testing.T) map[string]string {
 
 	source, err := os.ReadFile("../gateway/http.go")
 	must(t, err)
-	for _, handled := range regexp.MustCompile(`mux\.Handle(?:Func)?\("([A-Z]+ /[^"]*)"`).FindAllSubmatch(source, -1) {
+	for _, handled := range regexp.MustCompile(`mux\.Handle(?:Func)?\("([A-Z]+ /[^"]*)",`).FindAllSubmatch(source, -1) {
 		if _, expected := mayFetch[string(handled[1])]; !expected {
 			t.Errorf("%s has no expectation", handled[1])
 		}
