@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -110,7 +111,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 func (a *app) report(err error) {
 	message := err.Error()
 	if failure, ok := errors.AsType[*surface.Error](err); ok {
-		if message = failure.Message; a.json {
+		if message = strings.Replace(message, failure.Error(), failure.Message, 1); a.json {
 			a.printJSON(surface.Failure("", "", failure).JSON())
 		}
 	}
