@@ -18,6 +18,10 @@ linters:
     - unconvert
     - usetesting
   settings:
+    gocritic:
+      disabled-checks: [ifElseChain]
+    misspell:
+      ignore-rules: [agin]
     lll:
       line-length: 150
     nolintlint:

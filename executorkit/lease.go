@@ -30,7 +30,7 @@ func (h *leaseHolder) hold(ctx context.Context) error {
 	for {
 		err := h.acquireAndRenew(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		}
 		failure := wire.FromStatus(err)
 		if !slices.Contains([]surface.Code{surface.Unavailable, surface.Timeout, surface.Internal, surface.NotFound}, failure.Code) {

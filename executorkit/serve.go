@@ -85,6 +85,8 @@ func Serve(ctx context.Context, config Config, executor Executor) error {
 	// GracefulStop sends the last answers. The timer ends the wait for a gateway that has stopped reading.
 	defer time.AfterFunc(time.Second, server.Stop).Stop()
 	server.GracefulStop()
-	<-served
+	if failed := <-served; err == nil && !errors.Is(failed, grpc.ErrServerStopped) {
+		return failed
+	}
 	return err
 }

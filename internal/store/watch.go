@@ -23,7 +23,7 @@ func (b *Bucket[T]) Watch(ctx context.Context, visit func(Entry[T]) error, synce
 	defer func() {
 		cancel()
 		// The watcher's goroutine blocks on a full channel, and closes it once the cancellation has reached it.
-		for range watcher.Updates() { //nolint:revive // draining
+		for range watcher.Updates() {
 		}
 	}()
 	for update := range watcher.Updates() {

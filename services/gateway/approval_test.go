@@ -259,7 +259,8 @@ func TestEveryWatcherHearsOfAnApproval(t *testing.T) {
 			heard = append(heard, a.GetId()+`"state":"`+a.GetState()+string(a.GetArgs()))
 		}
 		for _, text := range heard {
-			if !strings.Contains(text, id) || !strings.Contains(text, `"state":"`+state) || !strings.Contains(text, `{"password":"[secret]","value":"shown"}`) {
+			const args = `{"password":"[secret]","value":"shown"}`
+			if !strings.Contains(text, id) || !strings.Contains(text, `"state":"`+state) || !strings.Contains(text, args) {
 				t.Errorf("a watcher heard %s", text)
 			}
 		}

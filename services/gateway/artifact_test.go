@@ -65,7 +65,8 @@ func TestABadFileIsRefused(t *testing.T) {
 		want(t, envelopeOf(t, h.Fetch("POST", "/ahcp/v1/artifacts?name="+name, h.AgentToken, "x")), surface.InvalidArgument, "name")
 	}
 	broken := errors.New("the disk failed")
-	if _, err := h.Agent.Upload(t.Context(), "a", "", io.MultiReader(bytes.NewReader(make([]byte, 1<<20)), iotest.ErrReader(broken))); !errors.Is(err, broken) {
+	cut := io.MultiReader(bytes.NewReader(make([]byte, 1<<20)), iotest.ErrReader(broken))
+	if _, err := h.Agent.Upload(t.Context(), "a", "", cut); !errors.Is(err, broken) {
 		t.Errorf("a file that could not be read whole gave %v", err)
 	}
 	want(t, h.Call("lab.read", `{"copy":{"name":"a"}}`), surface.InvalidArgument, "either data or artifact_id")

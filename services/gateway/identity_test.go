@@ -181,7 +181,8 @@ func TestTheJWTsOfAnIssuerAreMappedToAgents(t *testing.T) {
 	}
 
 	metadata := "/.well-known/oauth-protected-resource/mcp"
-	if got := h.Fetch("POST", "/mcp", "", "{}"); got.Status != 401 || !strings.Contains(got.Header.Get("WWW-Authenticate"), `="http://`+h.HTTP+metadata+`"`) {
+	got := h.Fetch("POST", "/mcp", "", "{}")
+	if got.Status != 401 || !strings.Contains(got.Header.Get("WWW-Authenticate"), `="http://`+h.HTTP+metadata+`"`) {
 		t.Errorf("an MCP client without a token gets %+v", got)
 	}
 	if got := h.Fetch("GET", metadata, "", "").Body; !strings.Contains(got, `"resource":"http://`+h.HTTP+`/mcp","authorization_servers":["`+i.URL) {

@@ -63,7 +63,8 @@ func TestEachMCPRevisionListsCallsAndCancels(t *testing.T) {
 			Meta:      mcp.Meta{"ahcp": map[string]any{"session": "work"}},
 		})
 		must(t, err)
-		if text := result.Content[0].(*mcp.TextContent).Text; result.IsError || !strings.HasPrefix(text, "value: a \"b\"\nc\n") || !strings.HasSuffix(text, "/work") {
+		text := result.Content[0].(*mcp.TextContent).Text
+		if result.IsError || !strings.HasPrefix(text, "value: a \"b\"\nc\n") || !strings.HasSuffix(text, "/work") {
 			t.Errorf("%s: a model reads %q", revision, text)
 		}
 
@@ -111,7 +112,8 @@ func TestMCPMetaIsCheckedAndASessionBelongsToItsAgent(t *testing.T) {
 
 	id := connectMCP(t, h, "2025-11-25", "").ID()
 	const ping = `{"jsonrpc":"2.0","id":99,"method":"ping"}`
-	if own, other := post(h.AgentToken, ping, "Mcp-Session-Id", id), post(h.Token("other", auth.Agent), ping, "Mcp-Session-Id", id); own.Status != 200 || other.Status != 403 {
+	own, other := post(h.AgentToken, ping, "Mcp-Session-Id", id), post(h.Token("other", auth.Agent), ping, "Mcp-Session-Id", id)
+	if own.Status != 200 || other.Status != 403 {
 		t.Errorf("its owner gets %+v, and another agent %+v", own, other)
 	}
 }

@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -74,7 +75,8 @@ func (e *executor) run() {
 	defer conn.Close()
 	for quiet := false; e.life.Err() == nil; {
 		connected, err := e.serve(ahcpv1.NewExecutorServiceClient(conn))
-		if e.life.Err() == nil && (connected || !quiet) {
+		// io.EOF is an executor that has finished its calls and is stopping.
+		if e.life.Err() == nil && !errors.Is(err, io.EOF) && (connected || !quiet) {
 			e.router.logger.Warn("no stream to an executor", "surface", e.lease.GetSurface(), "cause", err)
 		}
 		quiet = true

@@ -74,7 +74,7 @@ func (p *pool) change(apply func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	apply()
-	for p.serveNext() { //nolint:revive // the work is in the condition
+	for p.serveNext() {
 	}
 }
 

@@ -27,8 +27,7 @@ func attachFiles(ctx context.Context, host *client.Client, request surface.Reque
 	}
 	args := map[string]jsontext.Value{}
 	if len(request.Args) > 0 && json.Unmarshal(request.Args, &args) != nil {
-		// The host says what is wrong with them.
-		return request.Args, nil
+		return request.Args, nil //nolint:nilerr // the host says what is wrong with them
 	}
 	var command struct {
 		InputSchema struct {

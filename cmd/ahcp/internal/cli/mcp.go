@@ -49,7 +49,7 @@ func (a *app) mcpCommand() *cobra.Command {
 // untilStopped returns nil for work that was meant to go on until the user stopped it, and was.
 func untilStopped(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // the error is that of being stopped
 	}
 	return err
 }
