@@ -64,7 +64,7 @@ func (f *fuse) step() {
 }
 
 func (f *fuse) Write(p []byte) (int, error) {
-	for _, subject := range []string{"PUB $KV.ahcp_calls.", "PUB $KV.ahcp_approvals.", "PUB ahcp.audit."} {
+	for _, subject := range []string{"PUB $KV.ahcp_calls_", "PUB $KV.ahcp_approvals.", "PUB ahcp.audit."} {
 		if bytes.Contains(p, []byte(subject)) {
 			f.step()
 			f.awaited.Add(1)

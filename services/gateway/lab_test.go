@@ -58,7 +58,7 @@ type lab struct {
 
 func newLab() *lab { return &lab{release: make(chan struct{})} }
 
-func (l *lab) executor(t *testing.T, title string) executorkit.Executor {
+func (l *lab) executor(t testing.TB, title string) executorkit.Executor {
 	t.Helper()
 	command := func(id string, sensitivity surface.Sensitivity, sideEffects ...string) executorkit.Command {
 		spec := executorkit.Spec{ID: id, Title: title, HumanPath: "Menu → " + id, Sensitivity: sensitivity, SideEffects: sideEffects}
@@ -142,7 +142,7 @@ func (l *lab) wantRuns(t *testing.T, n int) {
 }
 
 // startLab starts a host that serves a new lab.
-func startLab(t *testing.T, config mesh.Config) (*meshtest.Host, *lab) {
+func startLab(t testing.TB, config mesh.Config) (*meshtest.Host, *lab) {
 	t.Helper()
 	l := newLab()
 	config.Executors = []executorkit.Executor{l.executor(t, "Do a job")}

@@ -50,7 +50,8 @@ func (h *Host) serveRoles(ctx context.Context) error {
 		return err
 	}
 	h.gate = access.NewGate(h.authenticator, h.trail, h.config.Logger)
-	server := wire.NewServer(h.gate.ServerOptions()...)
+	// Kept goroutines have grown their stacks already, which on a new one takes an eighth of a call's time.
+	server := wire.NewServer(append(h.gate.ServerOptions(), grpc.NumStreamWorkers(64))...)
 
 	checks, err := validator.New(ctx, validator.Config{
 		Store: h.store, Keys: h.keys, Trail: h.trail, Mesh: h.own, Gateway: h.anonymous, Logger: h.config.Logger,

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -27,6 +28,9 @@ const (
 	writeTimeout = 10 * time.Second
 	// maxInline is the size of the largest result that is kept in its record. A larger one is a blob.
 	maxInline = 256 << 10
+	// shards is how many buckets hold the records. A bucket syncs one write at a time, and four side by side take about half
+	// as many again, or three times as many on a busy disk. The number is part of the stored format.
+	shards = 4
 )
 
 type state string
@@ -60,19 +64,27 @@ type Config struct {
 // Ledger holds the call records.
 type Ledger struct {
 	Config
-	records *store.Bucket[record]
+	buckets [shards]*store.Bucket[record]
 	results *store.Blobs
 }
 
 // Open opens the call records.
 func Open(ctx context.Context, config Config) (*Ledger, error) {
-	// The bucket has no TTL, which would take unrecovered audit events from a host that was down for a day. See Expire.
-	records, err := store.OpenBucket[record](ctx, config.Store, store.BucketConfig{Name: "calls"})
-	if err != nil {
-		return nil, err
+	l := &Ledger{Config: config}
+	var err error
+	for i := range l.buckets {
+		// The buckets have no TTL, which would take unrecovered audit events from a host that was down for a day. See Expire.
+		if l.buckets[i], err = store.OpenBucket[record](ctx, config.Store, store.BucketConfig{Name: fmt.Sprint("calls_", i)}); err != nil {
+			return nil, err
+		}
 	}
-	results, err := store.OpenBlobs(ctx, config.Store, "results", 2*Retention)
-	return &Ledger{Config: config, records: records, results: results}, err
+	l.results, err = store.OpenBlobs(ctx, config.Store, "results", 2*Retention)
+	return l, err
+}
+
+// bucket returns the bucket of a key, by its first hex digit.
+func (l *Ledger) bucket(key string) *store.Bucket[record] {
+	return l.buckets[strings.IndexByte("0123456789abcdef", key[0])%shards]
 }
 
 // Call is a call as the ledger knows it.
@@ -91,8 +103,9 @@ func (l *Ledger) digest(c Call) string {
 
 // Replay returns the result of an earlier call with the same id, waiting for it if it still runs, or nil if there was none.
 func (l *Ledger) Replay(ctx context.Context, c Call) (*surface.Envelope, error) {
+	key := l.key(c.Event)
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		entry, err := l.records.Get(ctx, l.key(c.Event))
+		entry, err := l.bucket(key).Get(ctx, key)
 		switch r := entry.Value; {
 		case errors.Is(err, store.ErrNotFound):
 			return nil, nil
@@ -124,7 +137,7 @@ func (l *Ledger) Claim(ctx context.Context, c Call) (*Claim, *surface.Envelope, 
 	for {
 		// A write that was given up on might still land, and leave a record of a call that nobody runs.
 		writing, cancel := uncancellable(ctx)
-		revision, err := l.records.Swap(writing, key, r, 0)
+		revision, err := l.bucket(key).Swap(writing, key, r, 0)
 		cancel()
 		if err == nil {
 			return &Claim{l, store.Entry[record]{Key: key, Value: r, Revision: revision}}, nil, nil
@@ -148,7 +161,7 @@ type Claim struct {
 func (c *Claim) Release(ctx context.Context) error {
 	ctx, cancel := uncancellable(ctx)
 	defer cancel()
-	return c.ledger.records.Delete(ctx, c.entry.Key, c.entry.Revision)
+	return c.ledger.bucket(c.entry.Key).Delete(ctx, c.entry.Key, c.entry.Revision)
 }
 
 // Finish stores the result and queues its audit event. If it fails, the caller must not be told the result,
@@ -165,12 +178,12 @@ func (c *Claim) Finish(ctx context.Context, result surface.Envelope, event audit
 		r.Result = nil
 	}
 	_, err := backoff.Retry(ctx, func() (store.Revision, error) {
-		revision, err := l.records.Swap(ctx, c.entry.Key, r, c.entry.Revision)
+		revision, err := l.bucket(c.entry.Key).Swap(ctx, c.entry.Key, r, c.entry.Revision)
 		if !errors.Is(err, store.ErrConflict) {
 			return revision, err
 		}
 		// Either an earlier try landed after all, or another gateway took this one for dead.
-		if current, err := l.records.Get(ctx, c.entry.Key); err != nil || current.Value.State == done {
+		if current, err := l.bucket(c.entry.Key).Get(ctx, c.entry.Key); err != nil || current.Value.State == done {
 			return current.Revision, err
 		}
 		return 0, backoff.Permanent(err)
@@ -194,7 +207,7 @@ func (l *Ledger) abandon(ctx context.Context, entry store.Entry[record]) error {
 	r := entry.Value
 	r.State, r.Gateway = unknown, l.Trail.Chain()
 	r.Event.Failed(surface.OutcomeUnknown, Unknown(r.Event.CommandID).Message)
-	if _, err := l.records.Swap(ctx, entry.Key, r, entry.Revision); errors.Is(err, store.ErrConflict) {
+	if _, err := l.bucket(entry.Key).Swap(ctx, entry.Key, r, entry.Revision); errors.Is(err, store.ErrConflict) {
 		return nil
 	} else if err != nil {
 		return err
@@ -228,7 +241,7 @@ func (l *Ledger) stored(ctx context.Context, entry store.Entry[record]) (*surfac
 
 // Orphans makes the ledger an audit.Outbox. The calls that the dead gateway had dispatched become unknown.
 func (l *Ledger) Orphans(ctx context.Context, gateway string, since time.Time, found func(audit.Event)) error {
-	return l.records.Since(ctx, since, func(entry store.Entry[record]) error {
+	visit := func(entry store.Entry[record]) error {
 		switch {
 		case entry.Value.Gateway != gateway:
 		case entry.Value.State == dispatched:
@@ -237,12 +250,22 @@ func (l *Ledger) Orphans(ctx context.Context, gateway string, since time.Time, f
 			found(entry.Value.Event)
 		}
 		return nil
-	})
+	}
+	return l.eachBucket(func(b *store.Bucket[record]) error { return b.Since(ctx, since, visit) })
 }
 
 // Expire forgets the calls that are past the retention. It is for after the trail has recovered its events.
 func (l *Ledger) Expire(ctx context.Context) error {
-	return l.records.Expire(ctx, time.Now().Add(-Retention))
+	return l.eachBucket(func(b *store.Bucket[record]) error { return b.Expire(ctx, time.Now().Add(-Retention)) })
+}
+
+func (l *Ledger) eachBucket(do func(*store.Bucket[record]) error) error {
+	for _, b := range l.buckets {
+		if err := do(b); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func uncancellable(ctx context.Context) (context.Context, context.CancelFunc) {
