@@ -136,21 +136,23 @@ var braces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\
 // parameter or is the whole text. Doubling its braces makes it literal, and ${name} always is.
 func (e *Exec) template(text string) Template {
 	var t Template
-	literal, end := "", 0
+	var literal strings.Builder
+	end := 0
 	for _, span := range braces().FindAllStringIndex(text, -1) {
 		match := text[span[0]:span[1]]
 		name := strings.Trim(match, "{}")
 		if _, declared := e.Parameters[name]; match[0] == '$' || !declared && match != text {
 			continue
 		}
-		literal, end = literal+text[end:span[0]], span[1]
-		if match[1] == '{' {
-			literal += "{" + name + "}"
+		literal.WriteString(text[end:span[0]])
+		if end = span[1]; match[1] == '{' {
+			literal.WriteString("{" + name + "}")
 			continue
 		}
-		t, literal = append(t, Part{Text: literal}, Part{Arg: name}), ""
+		t = append(t, Part{Text: literal.String()}, Part{Arg: name})
+		literal.Reset()
 	}
-	t = append(t, Part{Text: literal + text[end:]})
+	t = append(t, Part{Text: literal.String() + text[end:]})
 	return slices.DeleteFunc(t, func(p Part) bool { return p == Part{} })
 }
 

@@ -15,7 +15,7 @@ const (
 )
 
 // MaxPackage is the size of the largest package.
-const MaxPackage = 32 << 20
+const MaxPackage = 48 << 20
 
 // Shipped is the runtime of a command that is really there.
 const Shipped = "shipped"

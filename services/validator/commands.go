@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp/syntax"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,6 +53,7 @@ func (c *check) checkCommands() {
 }
 
 // eachDistinct returns work's result for each input. It works once for equal inputs, and on all processors.
+// A library's panic on a vendor's text is raised again in the caller, where a server recovers from it.
 func eachDistinct[T any](inputs []string, work func(string) T) []*T {
 	results := make([]*T, len(inputs))
 	started := map[string]*T{}
@@ -61,11 +63,21 @@ func eachDistinct[T any](inputs []string, work func(string) T) []*T {
 		if started[input] == nil {
 			result := new(T)
 			started[input] = result
-			workers.Go(func() error { *result = work(input); return nil })
+			workers.Go(func() (err error) {
+				defer func() {
+					if cause := recover(); cause != nil {
+						err = fmt.Errorf("%v\n%s", cause, debug.Stack())
+					}
+				}()
+				*result = work(input)
+				return nil
+			})
 		}
 		results[i] = started[input]
 	}
-	_ = workers.Wait() // No worker fails.
+	if err := workers.Wait(); err != nil {
+		panic(err)
+	}
 	return results
 }
 

@@ -117,7 +117,7 @@ func TestAFileThatCannotBeReadHasItsCauseNamed(t *testing.T) {
 		{"a: &a {<<: *a}\n", "nested more than"},
 		{laughs, "aliases add more than"},
 		{merges, "aliases add more than"},
-		{strings.Repeat(" ", 33<<20), "over 32 MiB"},
+		{strings.Repeat(" ", 49<<20), "over 48 MiB"},
 	} {
 		if report := validate([]byte(c.text)); report.OK || !strings.Contains(report.Errors[0], c.want) {
 			t.Errorf("%.40q: want %q in %q", c.text, c.want, report.Errors)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -49,6 +50,9 @@ func (p process) run(ctx context.Context) (outcome, error) {
 	}
 	cmd.SysProcAttr, cmd.Cancel = ownGroup(), func() error { return killGroup(cmd.Process) }
 
+	// Linux sends the signal of a parent's death when the thread that started the program ends, so that thread is kept.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	switch err := cmd.Start(); {
 	case errors.Is(err, syscall.E2BIG):
 		return outcome{}, executorkit.Refuse(surface.Errorf(surface.TooLarge, "the arguments are too long for a command line; nothing ran"))
