@@ -1,0 +1,238 @@
+// What a person can see: on the page at all, and in view now.
+
+import { wordSet } from "./roles.js";
+import { eachChild, parentOf } from "./tree.js";
+
+/** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
+
+/**
+ * Where an element's content can show.
+ * @typedef {object} Bounds
+ * @property {Box} reach What scrolling can bring into view.
+ * @property {Box | null} window What is in view now. It is null when the whole page is wanted.
+ */
+
+/**
+ * How an element appears. Its children inherit the bounds.
+ * @typedef {object} Sight
+ * @property {Element} element
+ * @property {CSSStyleDeclaration} style
+ * @property {string} display
+ * @property {Box} box
+ * @property {boolean} shown Whether the element itself can be seen. If not, a descendant may still be.
+ * @property {boolean} scrolls
+ * @property {Bounds} flow For content that is laid out in the element.
+ * @property {Bounds} absolute For absolutely positioned content, which escapes up to its containing block.
+ * @property {Bounds} fixed
+ */
+
+const NEVER_SHOWN = wordSet("head script style template noscript link meta title defs desc datalist");
+const NOWHERE = { left: Infinity, top: Infinity, right: -Infinity, bottom: -Infinity };
+const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
+const RENDERED = { opacityProperty: true, visibilityProperty: true };
+/** A list with no more elements than this is shown whole, wherever it is scrolled to. */
+const SHORT_LIST = 120;
+
+/** @returns {Box} */
+export const viewportBox = () => ({ left: 0, top: 0, right: innerWidth, bottom: innerHeight });
+
+/**
+ * @param {Box} a
+ * @param {Box} b
+ */
+export const overlaps = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+
+/**
+ * @param {Box} a
+ * @param {Box} b
+ * @returns {Box}
+ */
+export function intersection(a, b) {
+  const [left, right] = [Math.max(a.left, b.left), Math.min(a.right, b.right)];
+  const [top, bottom] = [Math.max(a.top, b.top), Math.min(a.bottom, b.bottom)];
+  return left < right && top < bottom ? { left, top, right, bottom } : NOWHERE;
+}
+
+/**
+ * Like overlaps, but an element without size still counts where it is: its content may overflow it.
+ * @param {Box} box
+ * @param {Box} area
+ */
+function touches(box, area) {
+  if (box.right > box.left && box.bottom > box.top) return overlaps(box, area);
+  return box.left <= area.right && area.left <= box.right && box.top <= area.bottom && area.top <= box.bottom;
+}
+
+/**
+ * The sight that an element inherits from everything around it.
+ * @param {Element} element
+ * @param {Box | null} window
+ * @returns {Sight | null}
+ */
+export function surroundingsOf(element, window) {
+  const parent = parentOf(element);
+  if (parent) {
+    const outer = surroundingsOf(parent, window);
+    return outer && look(parent, outer);
+  }
+  const style = getComputedStyle(element);
+  const mirrored = getComputedStyle(document.body ?? element).direction === "rtl" || style.writingMode === "vertical-rl";
+  const flow = { reach: { ...EVERYWHERE, top: -scrollY, ...(mirrored ? {} : { left: -scrollX }) }, window };
+  const fixed = { reach: viewportBox(), window };
+  return { element, style, display: "block", box: EVERYWHERE, shown: true, scrolls: false, flow, absolute: flow, fixed };
+}
+
+/**
+ * Looks at an element. It returns null if nothing in it can be seen.
+ * @param {Element} element
+ * @param {Sight} outer
+ * @returns {Sight | null}
+ */
+export function look(element, outer) {
+  if (NEVER_SHOWN.has(element.localName)) return null;
+  const style = getComputedStyle(element);
+  const display = style.display;
+  if (display === "none") return null;
+  if (display === "contents") return { ...outer, element, style, display, scrolls: false };
+
+  let shown = true;
+  if (!element.checkVisibility(RENDERED)) {
+    if (!element.checkVisibility() || (style.opacity === "0" && !countsWhileTransparent(element))) return null;
+    shown = style.visibility === "visible";
+  }
+  const position = style.position;
+  let bounds = outer.flow;
+  if (position === "absolute" || position === "fixed") {
+    if (isClippedAway(style) && !isNativeControl(element)) return null;
+    const pinned = position === "fixed" && !(element instanceof HTMLElement && element.offsetParent);
+    bounds = pinned ? outer.fixed : outer.absolute;
+  }
+  const box = element.getBoundingClientRect();
+  shown &&= touches(box, bounds.reach);
+  if (bounds.window && !touches(box, bounds.window)) {
+    if (!reachesInto(element, bounds.window)) return null;
+    shown = false;
+  }
+  /** @type {Sight} */
+  const sight = { element, style, display, box, shown, scrolls: false, flow: bounds, absolute: outer.absolute, fixed: outer.fixed };
+  if (display !== "inline" && style.overflow !== "visible") confine(sight);
+  if (position !== "static") sight.absolute = sight.flow;
+  return sight;
+}
+
+/** @param {Element} element */
+const isNativeControl = (element) => element.matches("input, select");
+
+/**
+ * A transparent native control usually lies over its styled stand-in, and something that is fading in is about to be seen.
+ * @param {Element} element
+ */
+function countsWhileTransparent(element) {
+  return isNativeControl(element) || element.getAnimations().some((animation) => animation.playState === "running");
+}
+
+/** @param {CSSStyleDeclaration} style */
+function isClippedAway(style) {
+  return /^rect\(([01]px(, |\))){4}/.test(style.clip) || /^inset\((50|100)%\)/.test(style.clipPath);
+}
+
+/**
+ * Whether an element that is out of view has a positioned descendant in view.
+ * @param {Element} element
+ * @param {Box} window
+ */
+function reachesInto(element, window) {
+  if (element.localName === "tr") return false;
+  let found = false;
+  eachChild(element, (child) => {
+    if (found || !(child instanceof Element)) return;
+    found = overlaps(child.getBoundingClientRect(), window) || reachesInto(child, window);
+  });
+  return found;
+}
+
+/**
+ * Narrows the bounds of the content of an element that clips or scrolls it.
+ * @param {Sight} sight
+ */
+function confine(sight) {
+  const { element, style, box, flow } = sight;
+  if (element === document.documentElement || (element === document.body && passesOverflowOn())) return;
+  const [clipsX, clipsY] = [style.overflowX !== "visible", style.overflowY !== "visible"];
+  if ((clipsX && box.right - box.left <= 1) || (clipsY && box.bottom - box.top <= 1) || !touches(box, flow.reach)) {
+    sight.shown &&= isNativeControl(element);
+    sight.flow = { reach: NOWHERE, window: flow.window };
+    return;
+  }
+  const [wide, tall] = [element.scrollWidth > element.clientWidth + 1, element.scrollHeight > element.clientHeight + 1];
+  sight.scrolls = (wide && /auto|scroll/.test(style.overflowX)) || (tall && /auto|scroll/.test(style.overflowY));
+  if (!clipsX || !clipsY) return;
+  // Hidden overflow counts as reachable, since scripts scroll it. A reversed or right-to-left box grows up or to the left.
+  const backwards = style.direction === "rtl" || style.flexDirection.endsWith("reverse");
+  const reach = backwards ? EVERYWHERE : { ...EVERYWHERE, left: box.left - element.scrollLeft, top: box.top - element.scrollTop };
+  let window = flow.window && intersection(flow.window, box);
+  const isShortList = () => box.bottom - box.top < innerHeight * 0.75 && element.querySelectorAll("*").length <= SHORT_LIST;
+  if (window && window !== NOWHERE && sight.scrolls && isShortList()) window = EVERYWHERE;
+  sight.flow = { reach, window };
+}
+
+/** Whether the body's overflow applies to the viewport and not to the body. */
+function passesOverflowOn() {
+  return getComputedStyle(document.documentElement).overflow === "visible";
+}
+
+/**
+ * Whether the text directly in an element can be read.
+ * @param {Sight} sight
+ */
+export function showsText({ element, style, display, shown }) {
+  if (!shown || style.fontSize === "0px") return false;
+  const color = style.color;
+  if (color.startsWith("rgba") && color.endsWith(", 0)") && style.backgroundClip !== "text") return false;
+  if (display === "inline") return true;
+  if (element instanceof HTMLDetailsElement) return element.open;
+  return style.contentVisibility !== "hidden" && !(parseFloat(style.textIndent) < -500);
+}
+
+/**
+ * The part of a text node that is in view, in whole lines.
+ * @param {Text} node
+ * @param {Sight} sight Of the node's parent.
+ */
+export function textInView(node, { box, flow: { window }, scrolls }) {
+  if (!window || (!scrolls && box.top >= window.top && box.bottom <= window.bottom) || !node.data.trim()) return node.data;
+  const range = new Range();
+  range.selectNodeContents(node);
+  if (!overlaps(range.getBoundingClientRect(), window)) return "";
+  const LONG = 1000;
+  if (node.length < LONG) return node.data;
+  /** @param {(part: DOMRect) => boolean} isPast */
+  const firstOffset = (isPast) => {
+    let [low, high] = [0, node.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      range.setEnd(node, middle + 1);
+      if (isPast(range.getBoundingClientRect())) high = middle;
+      else low = middle + 1;
+    }
+    return low;
+  };
+  const end = firstOffset((part) => part.bottom > window.bottom + 40);
+  const start = firstOffset((part) => part.bottom > window.top);
+  return (start > 0 ? "…" : "") + node.data.slice(start, end) + (end < node.length ? "…" : "");
+}
+
+/**
+ * Whether an element is rendered somewhere that scrolling can reach.
+ * @param {Element} element
+ */
+export function isShown(element) {
+  const outer = surroundingsOf(element, null);
+  return Boolean(outer && look(element, outer)?.shown);
+}
+
+/**
+ * Whether an element's content continues the line that it is in.
+ * @param {Sight} sight
+ */
+export const flowsInline = ({ display }) => display === "inline" || display === "contents" || display === "ruby";
