@@ -76,6 +76,11 @@ func (m *machine) with(env ...string) *machine {
 	return &machine{t: m.t, home: m.home, env: slices.Concat(m.env, env)}
 }
 
+// in returns the machine for use in a subtest.
+func (m *machine) in(t *testing.T) *machine {
+	return &machine{t: t, home: m.home, env: m.env}
+}
+
 // as returns the machine of whoever holds a token.
 func (m *machine) as(token string) *machine {
 	return m.with("AHCP_ADDR="+m.host().GRPC, "AHCP_TOKEN="+token)

@@ -1,6 +1,7 @@
 package executorkit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,9 +105,6 @@ func decodeWholeNumber(dec *jsontext.Decoder, target any) error {
 }
 
 func (s Spec) featureID() string {
-	if s.Feature != "" {
-		return s.Feature
-	}
 	_, id, _ := strings.Cut(s.ID, ".")
-	return id
+	return cmp.Or(s.Feature, id, s.ID)
 }

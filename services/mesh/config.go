@@ -23,6 +23,8 @@ type Config struct {
 	gateway.Settings
 	// OIDC is used if it names an issuer.
 	OIDC auth.OIDCConfig
+	// Chrome, if set, hosts the Chrome surface.
+	Chrome *Chrome
 	// Executors are served from this process.
 	Executors []executorkit.Executor
 	Logger    *slog.Logger

@@ -55,7 +55,7 @@ type Host struct {
 func Start(ctx context.Context, config Config) (*Host, error) {
 	h := &Host{config: config, settled: true, stopping: make(chan struct{})}
 	h.askStop = sync.OnceFunc(func() { close(h.stopping) })
-	// Stopping goes up this list: the announcement is withdrawn, calls finish, executors stop, then the listeners,
+	// Stopping goes up this list: the announcement is withdrawn, calls finish, executors and browsers stop, then the listeners,
 	// and the audit trail is written out last before the store closes.
 	for _, step := range []func(context.Context) error{
 		h.claimHome,
@@ -64,6 +64,7 @@ func Start(ctx context.Context, config Config) (*Host, error) {
 		h.openTrail,
 		h.openIdentity,
 		h.serveRoles,
+		h.openChrome,
 		h.serveExecutors,
 		h.announce,
 	} {

@@ -83,10 +83,10 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	section("For agents", a.callCommand(), a.runCommand(), a.mcpCommand(), a.searchCommand(), a.describeCommand())
-	section("For operators", a.serveCommand(), a.statusCommand(), a.stopCommand(), a.allowCommand(),
+	section("For operators", a.serveCommand(), a.statusCommand(), a.stopCommand(), a.allowCommand(), a.doctorCommand(),
 		a.tokenCommand(), a.policyCommand(), a.approvalCommand(), a.auditCommand())
 	section("For vendors", a.validateCommand(), a.verifyCommand(), a.surfaceCommand(), a.executorCommand())
-	root.AddCommand(a.versionCommand())
+	root.AddCommand(a.demoCommand(), a.versionCommand())
 	return root
 }
 
@@ -109,13 +109,18 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 
 // report says why a command failed. A program that asked for JSON also gets the host's refusal as an envelope.
 func (a *app) report(err error) {
-	message := err.Error()
-	if failure, ok := errors.AsType[*surface.Error](err); ok {
-		if message = strings.Replace(message, failure.Error(), failure.Message, 1); a.json {
-			a.printJSON(surface.Failure("", "", failure).JSON())
-		}
+	if failure, ok := errors.AsType[*surface.Error](err); ok && a.json {
+		a.printJSON(surface.Failure("", "", failure).JSON())
 	}
-	fmt.Fprintln(a.stderr, "ahcp:", harmless(message))
+	fmt.Fprintln(a.stderr, "ahcp:", harmless(plainly(err)))
+}
+
+// plainly is an error's text without the AHCP code that it may hold.
+func plainly(err error) string {
+	if failure, ok := errors.AsType[*surface.Error](err); ok {
+		return strings.Replace(err.Error(), failure.Error(), failure.Message, 1)
+	}
+	return err.Error()
 }
 
 func (a *app) versionCommand() *cobra.Command {

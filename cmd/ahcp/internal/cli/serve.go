@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	var config mesh.Config
+	config := mesh.Config{Chrome: &mesh.Chrome{}}
 	var level slog.Level
 	var surfaces []string
 	command := &cobra.Command{
@@ -52,6 +52,11 @@ That is how to configure a host that "ahcp call" or "ahcp mcp" starts.`,
 	flags.BoolVar(&config.OnlyAllowedHosts, "only-allowed-hosts", false, "refuse every other destination, public ones too")
 	flags.StringArrayVar(&surfaces, "surface", nil, "also host this adapter surface; repeat for more")
 
+	flags.BoolVar(&config.Chrome.Headless, "headless", false, "keep Chrome's window hidden even where there is a display")
+	chromeFlag(flags, config.Chrome)
+	flags.DurationVar(&config.Chrome.IdleTimeout, "chrome-idle", 0, "how long an unused browser keeps running (default 15m)")
+	flags.IntVar(&config.Chrome.MaxBrowsers, "max-browsers", 0, "how many browsers run at once (default 16)")
+
 	flags.StringVar(&config.CertFile, "tls-cert", "", "the listeners' certificate, as a PEM file")
 	flags.StringVar(&config.KeyFile, "tls-key", "", "its private key, as a PEM file")
 	flags.BoolVar(&config.BehindProxy, "behind-proxy", false, "listen off loopback without TLS, because a proxy ends it")
@@ -71,6 +76,10 @@ That is how to configure a host that "ahcp call" or "ahcp mcp" starts.`,
 	flags.StringVar(&config.NATS, "nats-listen", "", "let subscribers to the audit and approval subjects connect at this address")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	return command
+}
+
+func chromeFlag(flags *pflag.FlagSet, browser *mesh.Chrome) {
+	flags.StringVar(&browser.Path, "chrome", "", "the browser to run (default: Chromium or Chrome, on PATH or in a usual place)")
 }
 
 // fromEnvironment gives each flag that was not set the value of its variable, if that is not empty.
