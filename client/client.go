@@ -50,7 +50,7 @@ func (c *Client) Call(ctx context.Context, request surface.Request) surface.Enve
 	// The host refuses what is past the limit by its size alone, so there is no need to send it all.
 	request.Args = request.Args[:min(len(request.Args), surface.MaxArgs+1)]
 	var reached peer.Peer
-	response, err := ahcpv1.NewCommandServiceClient(c.conn).Call(ctx, wire.RequestToProto(request), grpc.Peer(&reached))
+	response, err := c.send(ctx, request, grpc.Peer(&reached))
 	if err == nil {
 		return wire.EnvelopeFromProto(response)
 	}
@@ -62,6 +62,27 @@ func (c *Client) Call(ctx context.Context, request surface.Request) surface.Enve
 		failure.Retryable = true
 	}
 	return surface.Failure(request.CommandID, request.CallID, failure)
+}
+
+func (c *Client) send(ctx context.Context, request surface.Request, option grpc.CallOption) (*ahcpv1.CallResponse, error) {
+	commands, call := ahcpv1.NewCommandServiceClient(c.conn), wire.RequestToProto(request)
+	if request.OnProgress == nil {
+		return commands.Call(ctx, call, option)
+	}
+	stream, err := commands.CallWithProgress(ctx, &ahcpv1.CallWithProgressRequest{Call: call}, option)
+	var envelope *ahcpv1.CallResponse
+	// The stream is read to its end, which is when gRPC lets go of it and of the option.
+	for err == nil {
+		var news *ahcpv1.CallWithProgressResponse
+		if news, err = stream.Recv(); news.GetProgress() != nil {
+			request.OnProgress(wire.ProgressFromProto(news.GetProgress()))
+		}
+		envelope = cmp.Or(news.GetEnvelope(), envelope)
+	}
+	if envelope != nil {
+		return envelope, nil
+	}
+	return nil, err
 }
 
 // Explain turns the error of an RPC on Conn into a *surface.Error. It returns nil for nil.

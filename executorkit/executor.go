@@ -48,7 +48,21 @@ type Call struct {
 	Session   Session
 
 	artifacts artifacts
+	progress  func(Progress)
 }
+
+// Progress says how far a call has come.
+type Progress = surface.Progress
+
+// Progress tells the caller how far the call has come, if the caller listens. It is for use before the handler returns.
+func (c Call) Progress(p Progress) {
+	if c.progress != nil {
+		c.progress(p)
+	}
+}
+
+// WantsProgress reports whether the caller listens for progress, for a handler to which reporting it has a cost.
+func (c Call) WantsProgress() bool { return c.progress != nil }
 
 // NetworkRules say where an executor may connect on an agent's behalf.
 type NetworkRules struct {

@@ -90,7 +90,7 @@ func (g *gatewayStream) receive(ctx context.Context) error {
 		}
 		switch instruction := request.GetInstruction().(type) {
 		case *ahcpv1.ExecuteRequest_Call:
-			g.start(ctx, request.GetId(), wire.Milliseconds(instruction.Call.GetTimeoutMs()), g.call(instruction.Call))
+			g.start(ctx, request.GetId(), wire.Milliseconds(instruction.Call.GetTimeoutMs()), g.call(request.GetId(), instruction.Call))
 		case *ahcpv1.ExecuteRequest_EndSession:
 			g.start(ctx, request.GetId(), time.Minute, g.endSession(instruction.EndSession))
 		case *ahcpv1.ExecuteRequest_Cancel:
@@ -109,8 +109,11 @@ type work struct {
 	run  func(context.Context) (jsontext.Value, error)
 }
 
-func (g *gatewayStream) call(c *ahcpv1.ExecutorCall) work {
+func (g *gatewayStream) call(id uint64, c *ahcpv1.ExecutorCall) work {
 	call := Call{CommandID: c.GetCommandId(), ID: c.GetCallId(), Session: Session{c.GetAgent(), c.GetSession()}, artifacts: g.artifacts}
+	if c.GetWantsProgress() {
+		call.progress = func(p Progress) { g.send(&ahcpv1.ExecuteResponse{Id: id, Progress: wire.ProgressToProto(p)}) }
+	}
 	return work{call.CommandID, func(ctx context.Context) (jsontext.Value, error) { return g.executor.Run(ctx, call, c.GetArgs()) }}
 }
 
@@ -164,6 +167,10 @@ func (g *gatewayStream) answer(id uint64, w work, output jsontext.Value, err err
 		response.Output, response.Failure = nil, wire.FailureToProto(public)
 		response.Failure.NothingRan = NothingRan(err)
 	}
+	g.send(response)
+}
+
+func (g *gatewayStream) send(response *ahcpv1.ExecuteResponse) {
 	g.sending.Lock()
 	defer g.sending.Unlock()
 	// A failed send means that the stream has ended, which receive reports.

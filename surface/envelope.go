@@ -28,6 +28,16 @@ type Request struct {
 	AGIN string
 	// Principal is for whom the agent acts. It is recorded and not checked.
 	Principal string
+	// OnProgress, if set, is told how far the command has come. It is called before the call returns, one report at a time.
+	OnProgress func(Progress)
+}
+
+// Progress says how far a call has come.
+type Progress struct {
+	// Done grows with each report. Total is zero if it is not known.
+	Done, Total float64
+	// Message says what is happening, for a person.
+	Message string
 }
 
 // NewCallID returns a call id that no other call has.

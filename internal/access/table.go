@@ -28,7 +28,8 @@ func table() map[string]rule {
 
 	return map[string]rule{
 		// The call pipeline authenticates and audits for itself, because its refusals are envelopes.
-		ahcpv1.CommandService_Call_FullMethodName: open,
+		ahcpv1.CommandService_Call_FullMethodName:             open,
+		ahcpv1.CommandService_CallWithProgress_FullMethodName: open,
 
 		ahcpv1.DiscoveryService_GetSurface_FullMethodName:   allow(auth.Roles()...),
 		ahcpv1.DiscoveryService_ListCommands_FullMethodName: allow(auth.Roles()...),

@@ -65,6 +65,16 @@ func EnvelopeFromProto(r *ahcpv1.CallResponse) surface.Envelope {
 	}
 }
 
+// ProgressToProto translates progress. Its message is cut to what a status line could show.
+func ProgressToProto(p surface.Progress) *ahcpv1.Progress {
+	return &ahcpv1.Progress{Done: p.Done, Total: p.Total, Message: text(p.Message[:min(len(p.Message), 1024)])}
+}
+
+// ProgressFromProto translates progress.
+func ProgressFromProto(p *ahcpv1.Progress) surface.Progress {
+	return surface.Progress{Done: p.GetDone(), Total: p.GetTotal(), Message: p.GetMessage()}
+}
+
 // Milliseconds converts a count that a caller sent. One that would overflow stays out of range instead of wrapping into it.
 func Milliseconds(ms int64) time.Duration {
 	const most = math.MaxInt64 / int64(time.Millisecond)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ahcp-mesh/ahcp/executorkit"
-	ahcpv1 "github.com/ahcp-mesh/ahcp/gen/ahcp/v1"
 	"github.com/ahcp-mesh/ahcp/internal/audit"
 	"github.com/ahcp-mesh/ahcp/internal/auth"
 	"github.com/ahcp-mesh/ahcp/internal/wire"
@@ -79,7 +78,7 @@ func (g *Gateway) govern(ctx context.Context, c *call) (none surface.Envelope, e
 	if c.command, err = g.catalog.Resolve(c.CommandID, c.caller.Granted); err != nil {
 		return none, err
 	}
-	c.CommandID, c.event.Revision = c.command.ID, c.command.Surface.Revision
+	c.CommandID, c.Args, c.event.Revision = c.command.ID, c.args.text, c.command.Surface.Revision
 	// The host's own commands only show what the caller may use, so neither grants nor rules apply to them.
 	own := c.command.Surface.Name == surface.Reserved
 	if !own && !c.caller.Granted(c.CommandID) {
@@ -226,10 +225,9 @@ func (g *Gateway) release(ctx context.Context, claim *record.Claim, ticket *appr
 func (g *Gateway) execute(ctx context.Context, c *call) (envelope surface.Envelope, nothingRan bool) {
 	var outcome route.Outcome
 	if c.command.Surface.Name == surface.Reserved {
-		outcome.Output, outcome.Err = g.own.Run(auth.NewContext(ctx, c.caller), executorkit.Call{CommandID: c.CommandID}, c.args.text)
+		outcome.Output, outcome.Err = g.own.Run(auth.NewContext(ctx, c.caller), executorkit.Call{CommandID: c.CommandID}, c.Args)
 	} else {
-		dispatched := &ahcpv1.ExecutorCall{CommandId: c.CommandID, Args: c.args.text, Agent: c.caller.AGIN, Session: c.Session, CallId: c.CallID}
-		outcome = g.router.Execute(ctx, dispatched, c.command.HasSideEffects())
+		outcome = g.router.Execute(ctx, route.Call{Request: c.Request, Agent: c.caller.AGIN, SideEffects: c.command.HasSideEffects()})
 	}
 	if outcome.Err == nil {
 		outcome.Err = checkOutput(c.command, outcome.Output)

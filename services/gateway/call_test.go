@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -176,5 +177,19 @@ func TestAnArrayOfToolCallsRunsInOrderUntilOneFails(t *testing.T) {
 	l.wantRuns(t, 3)
 	if got := h.Fetch("POST", "/ahcp/v1/tool_calls", h.AgentToken, "[]"); got.Status != 200 || got.Body != "[]" {
 		t.Errorf("an empty array gave %+v", got)
+	}
+}
+
+func TestProgressArrivesInOrderAndNeverCostsTheAnswer(t *testing.T) {
+	h, _ := startLab(t, mesh.Config{})
+	for _, steps := range []int{3, 5000} {
+		var heard []float64
+		r := request("lab.write", fmt.Sprintf(`{"steps":%d}`, steps), "")
+		want(t, h.Agent.Call(t.Context(), r), surface.OK)
+		r.OnProgress = func(p surface.Progress) { heard = append(heard, p.Done) }
+		want(t, h.Agent.Call(t.Context(), r), surface.OK)
+		if len(heard) < 3 || heard[2] != 3 || !slices.IsSorted(heard) {
+			t.Errorf("of %d steps the caller heard %v", steps, heard)
+		}
 	}
 }

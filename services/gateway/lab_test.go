@@ -35,6 +35,8 @@ type job struct {
 	Hold bool `json:"hold,omitzero"`
 	// Fail is a code, or "refuse", "error" or "panic".
 	Fail string `json:"fail,omitzero"`
+	// Steps is how many reports of progress it makes.
+	Steps int `json:"steps,omitzero"`
 	// Copy is returned as a new file.
 	Copy *surface.File `json:"copy,omitzero"`
 }
@@ -82,6 +84,9 @@ func (l *lab) run(ctx context.Context, call executorkit.Call, in job) (report, e
 	l.runs = append(l.runs, call)
 	out := report{Value: in.Value, Password: in.Password, Run: len(l.runs), Session: call.Session.Agent + "/" + call.Session.Name}
 	l.mu.Unlock()
+	for step := range in.Steps {
+		call.Progress(executorkit.Progress{Done: float64(step + 1), Total: float64(in.Steps), Message: "working"})
+	}
 	if in.Hold {
 		select {
 		case <-l.release:

@@ -33,9 +33,10 @@ const (
 
 // mayCall says who may call each RPC, beside the admin. It is written apart from the product's table on purpose.
 var mayCall = map[string]string{
-	"CommandService.Call":           "agent",
-	"DiscoveryService.GetSurface":   anyRole,
-	"DiscoveryService.ListCommands": anyRole,
+	"CommandService.Call":             "agent",
+	"CommandService.CallWithProgress": "agent",
+	"DiscoveryService.GetSurface":     anyRole,
+	"DiscoveryService.ListCommands":   anyRole,
 
 	"ArtifactService.UploadArtifact":   "agent executor",
 	"ArtifactService.DownloadArtifact": "agent executor",
@@ -174,17 +175,18 @@ func callEmpty(t *testing.T, conn grpc.ClientConnInterface, method protoreflect.
 	description := &grpc.StreamDesc{ServerStreams: method.IsStreamingServer(), ClientStreams: method.IsStreamingClient()}
 	stream, err := conn.NewStream(ctx, description, path.Join("/", string(method.Parent().FullName()), string(method.Name())))
 	must(t, err)
+	isCall := method.Parent().Name() == "CommandService"
 	// A refusal may end the stream before these, and RecvMsg then has it.
 	_ = stream.SendMsg(dynamicpb.NewMessage(method.Input()))
 	_ = stream.CloseSend()
-	if header, _ := stream.Header(); header != nil && method.IsStreamingServer() {
+	if header, _ := stream.Header(); header != nil && method.IsStreamingServer() && !isCall {
 		return codes.OK
 	}
 	response := dynamicpb.NewMessage(method.Output())
-	if err := stream.RecvMsg(response); err != nil || method.Name() != "Call" {
+	if err := stream.RecvMsg(response); err != nil || !isCall {
 		return status.Code(err)
 	}
-	code := response.Get(method.Output().Fields().ByName("code")).String()
+	code := regexp.MustCompile(`ahcp\.\w+`).FindString(response.String())
 	return map[string]codes.Code{"ahcp.unauthenticated": codes.Unauthenticated, "ahcp.permission_denied": codes.PermissionDenied}[code]
 }
 

@@ -3,13 +3,10 @@ package mesh
 import (
 	"bytes"
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/ahcp-mesh/ahcp/executorkit"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome"
@@ -36,7 +33,7 @@ func (c Chrome) Try(ctx context.Context) error {
 	defer os.RemoveAll(dir)
 	// What Chrome said is kept from agents, and goes to the log. Here it is the answer.
 	var log bytes.Buffer
-	executor, err := chrome.New(chrome.Config{Dir: dir, ExecPath: c.Path, Headless: true, Logger: slog.New(slog.NewJSONHandler(&log, nil))})
+	executor, err := chrome.New(chrome.Config{Dir: dir, ExecPath: c.Path, Headless: true, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	if err != nil {
 		return err
 	}
@@ -44,11 +41,8 @@ func (c Chrome) Try(ctx context.Context) error {
 	call := executorkit.Call{CommandID: "chrome.bookmark.list", Session: executorkit.Session{Agent: "doctor", Name: "doctor"}}
 	_, err = executor.Kit().Run(ctx, call, nil)
 	executor.Close()
-	var logged struct {
-		Cause string `json:"cause"`
-	}
-	if err != nil && json.UnmarshalDecode(jsontext.NewDecoder(&log), &logged) == nil && logged.Cause != "" {
-		return errors.New(logged.Cause)
+	if err != nil && log.Len() > 0 {
+		return fmt.Errorf("its log says:\n%s", bytes.TrimSpace(log.Bytes()))
 	}
 	return err
 }

@@ -21,6 +21,139 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// CallWithProgressRequest is a call.
+type CallWithProgressRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The call.
+	Call          *CallRequest `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallWithProgressRequest) Reset() {
+	*x = CallWithProgressRequest{}
+	mi := &file_ahcp_v1_command_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallWithProgressRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallWithProgressRequest) ProtoMessage() {}
+
+func (x *CallWithProgressRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_command_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallWithProgressRequest.ProtoReflect.Descriptor instead.
+func (*CallWithProgressRequest) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_command_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *CallWithProgressRequest) GetCall() *CallRequest {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+// CallWithProgressResponse is progress, or the result.
+type CallWithProgressResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What there is to say.
+	//
+	// Types that are valid to be assigned to News:
+	//
+	//	*CallWithProgressResponse_Progress
+	//	*CallWithProgressResponse_Envelope
+	News          isCallWithProgressResponse_News `protobuf_oneof:"news"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallWithProgressResponse) Reset() {
+	*x = CallWithProgressResponse{}
+	mi := &file_ahcp_v1_command_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallWithProgressResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallWithProgressResponse) ProtoMessage() {}
+
+func (x *CallWithProgressResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_command_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallWithProgressResponse.ProtoReflect.Descriptor instead.
+func (*CallWithProgressResponse) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_command_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CallWithProgressResponse) GetNews() isCallWithProgressResponse_News {
+	if x != nil {
+		return x.News
+	}
+	return nil
+}
+
+func (x *CallWithProgressResponse) GetProgress() *Progress {
+	if x != nil {
+		if x, ok := x.News.(*CallWithProgressResponse_Progress); ok {
+			return x.Progress
+		}
+	}
+	return nil
+}
+
+func (x *CallWithProgressResponse) GetEnvelope() *CallResponse {
+	if x != nil {
+		if x, ok := x.News.(*CallWithProgressResponse_Envelope); ok {
+			return x.Envelope
+		}
+	}
+	return nil
+}
+
+type isCallWithProgressResponse_News interface {
+	isCallWithProgressResponse_News()
+}
+
+type CallWithProgressResponse_Progress struct {
+	// How far the call has come.
+	Progress *Progress `protobuf:"bytes,1,opt,name=progress,proto3,oneof"`
+}
+
+type CallWithProgressResponse_Envelope struct {
+	// How it ended.
+	Envelope *CallResponse `protobuf:"bytes,2,opt,name=envelope,proto3,oneof"`
+}
+
+func (*CallWithProgressResponse_Progress) isCallWithProgressResponse_News() {}
+
+func (*CallWithProgressResponse_Envelope) isCallWithProgressResponse_News() {}
+
 // CallRequest names a command and its arguments.
 type CallRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -44,7 +177,7 @@ type CallRequest struct {
 
 func (x *CallRequest) Reset() {
 	*x = CallRequest{}
-	mi := &file_ahcp_v1_command_proto_msgTypes[0]
+	mi := &file_ahcp_v1_command_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -56,7 +189,7 @@ func (x *CallRequest) String() string {
 func (*CallRequest) ProtoMessage() {}
 
 func (x *CallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_command_proto_msgTypes[0]
+	mi := &file_ahcp_v1_command_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -69,7 +202,7 @@ func (x *CallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallRequest.ProtoReflect.Descriptor instead.
 func (*CallRequest) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_command_proto_rawDescGZIP(), []int{0}
+	return file_ahcp_v1_command_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *CallRequest) GetCommandId() string {
@@ -148,7 +281,7 @@ type CallResponse struct {
 
 func (x *CallResponse) Reset() {
 	*x = CallResponse{}
-	mi := &file_ahcp_v1_command_proto_msgTypes[1]
+	mi := &file_ahcp_v1_command_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -160,7 +293,7 @@ func (x *CallResponse) String() string {
 func (*CallResponse) ProtoMessage() {}
 
 func (x *CallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_command_proto_msgTypes[1]
+	mi := &file_ahcp_v1_command_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -173,7 +306,7 @@ func (x *CallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResponse.ProtoReflect.Descriptor instead.
 func (*CallResponse) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_command_proto_rawDescGZIP(), []int{1}
+	return file_ahcp_v1_command_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CallResponse) GetCommandId() string {
@@ -243,7 +376,13 @@ var File_ahcp_v1_command_proto protoreflect.FileDescriptor
 
 const file_ahcp_v1_command_proto_rawDesc = "" +
 	"\n" +
-	"\x15ahcp/v1/command.proto\x12\aahcp.v1\"\xd4\x01\n" +
+	"\x15ahcp/v1/command.proto\x12\aahcp.v1\x1a\x16ahcp/v1/executor.proto\"C\n" +
+	"\x17CallWithProgressRequest\x12(\n" +
+	"\x04call\x18\x01 \x01(\v2\x14.ahcp.v1.CallRequestR\x04call\"\x88\x01\n" +
+	"\x18CallWithProgressResponse\x12/\n" +
+	"\bprogress\x18\x01 \x01(\v2\x11.ahcp.v1.ProgressH\x00R\bprogress\x123\n" +
+	"\benvelope\x18\x02 \x01(\v2\x15.ahcp.v1.CallResponseH\x00R\benvelopeB\x06\n" +
+	"\x04news\"\xd4\x01\n" +
 	"\vCallRequest\x12\x1d\n" +
 	"\n" +
 	"command_id\x18\x01 \x01(\tR\tcommandId\x12\x12\n" +
@@ -267,9 +406,10 @@ const file_ahcp_v1_command_proto_rawDesc = "" +
 	"\breplayed\x18\t \x01(\bR\breplayedB\x05\n" +
 	"\x03_okB\f\n" +
 	"\n" +
-	"_retryable2E\n" +
+	"_retryable2\xa0\x01\n" +
 	"\x0eCommandService\x123\n" +
-	"\x04Call\x12\x14.ahcp.v1.CallRequest\x1a\x15.ahcp.v1.CallResponseB.Z,github.com/ahcp-mesh/ahcp/gen/ahcp/v1;ahcpv1b\x06proto3"
+	"\x04Call\x12\x14.ahcp.v1.CallRequest\x1a\x15.ahcp.v1.CallResponse\x12Y\n" +
+	"\x10CallWithProgress\x12 .ahcp.v1.CallWithProgressRequest\x1a!.ahcp.v1.CallWithProgressResponse0\x01B.Z,github.com/ahcp-mesh/ahcp/gen/ahcp/v1;ahcpv1b\x06proto3"
 
 var (
 	file_ahcp_v1_command_proto_rawDescOnce sync.Once
@@ -283,19 +423,27 @@ func file_ahcp_v1_command_proto_rawDescGZIP() []byte {
 	return file_ahcp_v1_command_proto_rawDescData
 }
 
-var file_ahcp_v1_command_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_ahcp_v1_command_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_ahcp_v1_command_proto_goTypes = []any{
-	(*CallRequest)(nil),  // 0: ahcp.v1.CallRequest
-	(*CallResponse)(nil), // 1: ahcp.v1.CallResponse
+	(*CallWithProgressRequest)(nil),  // 0: ahcp.v1.CallWithProgressRequest
+	(*CallWithProgressResponse)(nil), // 1: ahcp.v1.CallWithProgressResponse
+	(*CallRequest)(nil),              // 2: ahcp.v1.CallRequest
+	(*CallResponse)(nil),             // 3: ahcp.v1.CallResponse
+	(*Progress)(nil),                 // 4: ahcp.v1.Progress
 }
 var file_ahcp_v1_command_proto_depIdxs = []int32{
-	0, // 0: ahcp.v1.CommandService.Call:input_type -> ahcp.v1.CallRequest
-	1, // 1: ahcp.v1.CommandService.Call:output_type -> ahcp.v1.CallResponse
-	1, // [1:2] is the sub-list for method output_type
-	0, // [0:1] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	2, // 0: ahcp.v1.CallWithProgressRequest.call:type_name -> ahcp.v1.CallRequest
+	4, // 1: ahcp.v1.CallWithProgressResponse.progress:type_name -> ahcp.v1.Progress
+	3, // 2: ahcp.v1.CallWithProgressResponse.envelope:type_name -> ahcp.v1.CallResponse
+	2, // 3: ahcp.v1.CommandService.Call:input_type -> ahcp.v1.CallRequest
+	0, // 4: ahcp.v1.CommandService.CallWithProgress:input_type -> ahcp.v1.CallWithProgressRequest
+	3, // 5: ahcp.v1.CommandService.Call:output_type -> ahcp.v1.CallResponse
+	1, // 6: ahcp.v1.CommandService.CallWithProgress:output_type -> ahcp.v1.CallWithProgressResponse
+	5, // [5:7] is the sub-list for method output_type
+	3, // [3:5] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_ahcp_v1_command_proto_init() }
@@ -303,14 +451,19 @@ func file_ahcp_v1_command_proto_init() {
 	if File_ahcp_v1_command_proto != nil {
 		return
 	}
-	file_ahcp_v1_command_proto_msgTypes[1].OneofWrappers = []any{}
+	file_ahcp_v1_executor_proto_init()
+	file_ahcp_v1_command_proto_msgTypes[1].OneofWrappers = []any{
+		(*CallWithProgressResponse_Progress)(nil),
+		(*CallWithProgressResponse_Envelope)(nil),
+	}
+	file_ahcp_v1_command_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ahcp_v1_command_proto_rawDesc), len(file_ahcp_v1_command_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

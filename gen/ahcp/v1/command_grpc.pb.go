@@ -19,7 +19,8 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	CommandService_Call_FullMethodName = "/ahcp.v1.CommandService/Call"
+	CommandService_Call_FullMethodName             = "/ahcp.v1.CommandService/Call"
+	CommandService_CallWithProgress_FullMethodName = "/ahcp.v1.CommandService/CallWithProgress"
 )
 
 // CommandServiceClient is the client API for CommandService service.
@@ -30,6 +31,8 @@ const (
 type CommandServiceClient interface {
 	// Call runs one command. Every failure, a missing credential included, is an envelope and not a gRPC error.
 	Call(ctx context.Context, in *CallRequest, opts ...grpc.CallOption) (*CallResponse, error)
+	// CallWithProgress is Call for a caller who wants to hear how far the command has come. The last message is the envelope.
+	CallWithProgress(ctx context.Context, in *CallWithProgressRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CallWithProgressResponse], error)
 }
 
 type commandServiceClient struct {
@@ -50,6 +53,25 @@ func (c *commandServiceClient) Call(ctx context.Context, in *CallRequest, opts .
 	return out, nil
 }
 
+func (c *commandServiceClient) CallWithProgress(ctx context.Context, in *CallWithProgressRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CallWithProgressResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &CommandService_ServiceDesc.Streams[0], CommandService_CallWithProgress_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[CallWithProgressRequest, CallWithProgressResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CommandService_CallWithProgressClient = grpc.ServerStreamingClient[CallWithProgressResponse]
+
 // CommandServiceServer is the server API for CommandService service.
 // All implementations should embed UnimplementedCommandServiceServer
 // for forward compatibility.
@@ -58,6 +80,8 @@ func (c *commandServiceClient) Call(ctx context.Context, in *CallRequest, opts .
 type CommandServiceServer interface {
 	// Call runs one command. Every failure, a missing credential included, is an envelope and not a gRPC error.
 	Call(context.Context, *CallRequest) (*CallResponse, error)
+	// CallWithProgress is Call for a caller who wants to hear how far the command has come. The last message is the envelope.
+	CallWithProgress(*CallWithProgressRequest, grpc.ServerStreamingServer[CallWithProgressResponse]) error
 }
 
 // UnimplementedCommandServiceServer should be embedded to have
@@ -69,6 +93,9 @@ type UnimplementedCommandServiceServer struct{}
 
 func (UnimplementedCommandServiceServer) Call(context.Context, *CallRequest) (*CallResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Call not implemented")
+}
+func (UnimplementedCommandServiceServer) CallWithProgress(*CallWithProgressRequest, grpc.ServerStreamingServer[CallWithProgressResponse]) error {
+	return status.Error(codes.Unimplemented, "method CallWithProgress not implemented")
 }
 func (UnimplementedCommandServiceServer) testEmbeddedByValue() {}
 
@@ -108,6 +135,17 @@ func _CommandService_Call_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CommandService_CallWithProgress_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(CallWithProgressRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(CommandServiceServer).CallWithProgress(m, &grpc.GenericServerStream[CallWithProgressRequest, CallWithProgressResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CommandService_CallWithProgressServer = grpc.ServerStreamingServer[CallWithProgressResponse]
+
 // CommandService_ServiceDesc is the grpc.ServiceDesc for CommandService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -120,6 +158,12 @@ var CommandService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _CommandService_Call_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "CallWithProgress",
+			Handler:       _CommandService_CallWithProgress_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "ahcp/v1/command.proto",
 }

@@ -165,7 +165,9 @@ type ExecutorCall struct {
 	// The call's id.
 	CallId string `protobuf:"bytes,5,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
 	// The time that is left.
-	TimeoutMs     int64 `protobuf:"varint,6,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	TimeoutMs int64 `protobuf:"varint,6,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	// Whether the caller listens for progress.
+	WantsProgress bool `protobuf:"varint,7,opt,name=wants_progress,json=wantsProgress,proto3" json:"wants_progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +242,13 @@ func (x *ExecutorCall) GetTimeoutMs() int64 {
 		return x.TimeoutMs
 	}
 	return 0
+}
+
+func (x *ExecutorCall) GetWantsProgress() bool {
+	if x != nil {
+		return x.WantsProgress
+	}
+	return false
 }
 
 // Cancel asks that a running call stop.
@@ -407,7 +416,7 @@ func (x *NetworkRules) GetOwn() []string {
 	return nil
 }
 
-// ExecuteResponse answers one instruction.
+// ExecuteResponse answers one instruction, unless it has progress: then the answer is still to come.
 type ExecuteResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The id of the instruction.
@@ -415,7 +424,9 @@ type ExecuteResponse struct {
 	// On success, the command's JSON output.
 	Output []byte `protobuf:"bytes,2,opt,name=output,proto3" json:"output,omitempty"`
 	// Set on failure.
-	Failure       *Failure `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	Failure *Failure `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	// How far the call has come. Only for a call that wants it.
+	Progress      *Progress `protobuf:"bytes,4,opt,name=progress,proto3" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -471,6 +482,77 @@ func (x *ExecuteResponse) GetFailure() *Failure {
 	return nil
 }
 
+func (x *ExecuteResponse) GetProgress() *Progress {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
+// Progress says how far a call has come. It may be dropped on its way to a slow caller.
+type Progress struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How much is done. It grows with each report.
+	Done float64 `protobuf:"fixed64,1,opt,name=done,proto3" json:"done,omitempty"`
+	// How much there is to do, or zero if that is not known.
+	Total float64 `protobuf:"fixed64,2,opt,name=total,proto3" json:"total,omitempty"`
+	// What is happening, for a person.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Progress) Reset() {
+	*x = Progress{}
+	mi := &file_ahcp_v1_executor_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Progress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Progress) ProtoMessage() {}
+
+func (x *Progress) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_executor_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Progress.ProtoReflect.Descriptor instead.
+func (*Progress) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_executor_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Progress) GetDone() float64 {
+	if x != nil {
+		return x.Done
+	}
+	return 0
+}
+
+func (x *Progress) GetTotal() float64 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *Progress) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // Failure is an AHCP error. It is also the detail of every gRPC error that the host returns.
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -488,7 +570,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_ahcp_v1_executor_proto_msgTypes[6]
+	mi := &file_ahcp_v1_executor_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +582,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_executor_proto_msgTypes[6]
+	mi := &file_ahcp_v1_executor_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +595,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_executor_proto_rawDescGZIP(), []int{6}
+	return file_ahcp_v1_executor_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Failure) GetCode() string {
@@ -556,7 +638,7 @@ const file_ahcp_v1_executor_proto_rawDesc = "" +
 	"\anetwork\x18\x04 \x01(\v2\x15.ahcp.v1.NetworkRulesH\x00R\anetwork\x126\n" +
 	"\vend_session\x18\x05 \x01(\v2\x13.ahcp.v1.EndSessionH\x00R\n" +
 	"endSessionB\r\n" +
-	"\vinstruction\"\xa9\x01\n" +
+	"\vinstruction\"\xd0\x01\n" +
 	"\fExecutorCall\x12\x1d\n" +
 	"\n" +
 	"command_id\x18\x01 \x01(\tR\tcommandId\x12\x12\n" +
@@ -565,7 +647,8 @@ const file_ahcp_v1_executor_proto_rawDesc = "" +
 	"\asession\x18\x04 \x01(\tR\asession\x12\x17\n" +
 	"\acall_id\x18\x05 \x01(\tR\x06callId\x12\x1d\n" +
 	"\n" +
-	"timeout_ms\x18\x06 \x01(\x03R\ttimeoutMs\"\b\n" +
+	"timeout_ms\x18\x06 \x01(\x03R\ttimeoutMs\x12%\n" +
+	"\x0ewants_progress\x18\a \x01(\bR\rwantsProgress\"\b\n" +
 	"\x06Cancel\"R\n" +
 	"\n" +
 	"EndSession\x12\x14\n" +
@@ -575,11 +658,16 @@ const file_ahcp_v1_executor_proto_rawDesc = "" +
 	"\fNetworkRules\x12\x14\n" +
 	"\x05allow\x18\x01 \x03(\tR\x05allow\x12!\n" +
 	"\fonly_allowed\x18\x02 \x01(\bR\vonlyAllowed\x12\x10\n" +
-	"\x03own\x18\x03 \x03(\tR\x03own\"e\n" +
+	"\x03own\x18\x03 \x03(\tR\x03own\"\x94\x01\n" +
 	"\x0fExecuteResponse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\fR\x06output\x12*\n" +
-	"\afailure\x18\x03 \x01(\v2\x10.ahcp.v1.FailureR\afailure\"r\n" +
+	"\afailure\x18\x03 \x01(\v2\x10.ahcp.v1.FailureR\afailure\x12-\n" +
+	"\bprogress\x18\x04 \x01(\v2\x11.ahcp.v1.ProgressR\bprogress\"N\n" +
+	"\bProgress\x12\x12\n" +
+	"\x04done\x18\x01 \x01(\x01R\x04done\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\x01R\x05total\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"r\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
@@ -601,7 +689,7 @@ func file_ahcp_v1_executor_proto_rawDescGZIP() []byte {
 	return file_ahcp_v1_executor_proto_rawDescData
 }
 
-var file_ahcp_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_ahcp_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_ahcp_v1_executor_proto_goTypes = []any{
 	(*ExecuteRequest)(nil),  // 0: ahcp.v1.ExecuteRequest
 	(*ExecutorCall)(nil),    // 1: ahcp.v1.ExecutorCall
@@ -609,21 +697,23 @@ var file_ahcp_v1_executor_proto_goTypes = []any{
 	(*EndSession)(nil),      // 3: ahcp.v1.EndSession
 	(*NetworkRules)(nil),    // 4: ahcp.v1.NetworkRules
 	(*ExecuteResponse)(nil), // 5: ahcp.v1.ExecuteResponse
-	(*Failure)(nil),         // 6: ahcp.v1.Failure
+	(*Progress)(nil),        // 6: ahcp.v1.Progress
+	(*Failure)(nil),         // 7: ahcp.v1.Failure
 }
 var file_ahcp_v1_executor_proto_depIdxs = []int32{
 	1, // 0: ahcp.v1.ExecuteRequest.call:type_name -> ahcp.v1.ExecutorCall
 	2, // 1: ahcp.v1.ExecuteRequest.cancel:type_name -> ahcp.v1.Cancel
 	4, // 2: ahcp.v1.ExecuteRequest.network:type_name -> ahcp.v1.NetworkRules
 	3, // 3: ahcp.v1.ExecuteRequest.end_session:type_name -> ahcp.v1.EndSession
-	6, // 4: ahcp.v1.ExecuteResponse.failure:type_name -> ahcp.v1.Failure
-	0, // 5: ahcp.v1.ExecutorService.Execute:input_type -> ahcp.v1.ExecuteRequest
-	5, // 6: ahcp.v1.ExecutorService.Execute:output_type -> ahcp.v1.ExecuteResponse
-	6, // [6:7] is the sub-list for method output_type
-	5, // [5:6] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	7, // 4: ahcp.v1.ExecuteResponse.failure:type_name -> ahcp.v1.Failure
+	6, // 5: ahcp.v1.ExecuteResponse.progress:type_name -> ahcp.v1.Progress
+	0, // 6: ahcp.v1.ExecutorService.Execute:input_type -> ahcp.v1.ExecuteRequest
+	5, // 7: ahcp.v1.ExecutorService.Execute:output_type -> ahcp.v1.ExecuteResponse
+	7, // [7:8] is the sub-list for method output_type
+	6, // [6:7] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_ahcp_v1_executor_proto_init() }
@@ -643,7 +733,7 @@ func file_ahcp_v1_executor_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ahcp_v1_executor_proto_rawDesc), len(file_ahcp_v1_executor_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -116,8 +116,12 @@ func (e *executor) serve(client ahcpv1.ExecutorServiceClient) (connected bool, e
 	return true, l.read()
 }
 
+// progressBacklog is how many reports of progress wait for a slow caller before later ones are dropped.
+const progressBacklog = 64
+
 // exchange sends one instruction and waits for its answer. If ctx ends first, it cancels the instruction and waits for grace more.
-func (e *executor) exchange(ctx context.Context, request *ahcpv1.ExecuteRequest, grace time.Duration) Outcome {
+// onProgress may be nil.
+func (e *executor) exchange(ctx context.Context, request *ahcpv1.ExecuteRequest, grace time.Duration, onProgress func(surface.Progress)) Outcome {
 	l := e.link.Load()
 	if l == nil {
 		return Outcome{Err: errLost, NothingRan: true}
@@ -125,7 +129,11 @@ func (e *executor) exchange(ctx context.Context, request *ahcpv1.ExecuteRequest,
 	if err := ctx.Err(); err != nil {
 		return Outcome{Err: err, NothingRan: true}
 	}
-	id, answer := l.expect()
+	backlog := 0
+	if onProgress != nil {
+		backlog = progressBacklog
+	}
+	id, replies := l.expect(backlog)
 	defer l.forget(id)
 	request.Id = id
 	select {
@@ -136,28 +144,35 @@ func (e *executor) exchange(ctx context.Context, request *ahcpv1.ExecuteRequest,
 		return Outcome{Err: ctx.Err(), NothingRan: true}
 	}
 
-	select {
-	case response := <-answer:
-		return outcomeOf(response)
-	case <-l.ended:
-		return lateAnswer(answer, 0, errLost)
-	case <-ctx.Done():
-		go l.cancel(id)
-		return lateAnswer(answer, grace, ctx.Err())
+	for {
+		select {
+		case reply := <-replies:
+			if reply.GetProgress() == nil {
+				return outcomeOf(reply)
+			}
+			onProgress(wire.ProgressFromProto(reply.GetProgress()))
+		case <-l.ended:
+			return lateAnswer(replies, 0, errLost)
+		case <-ctx.Done():
+			go l.cancel(id)
+			return lateAnswer(replies, grace, ctx.Err())
+		}
 	}
 }
 
-// lateAnswer prefers an answer that arrives in time to the reason for giving up.
-func lateAnswer(answer <-chan *ahcpv1.ExecuteResponse, wait time.Duration, reason error) Outcome {
-	if len(answer) > 0 {
-		return outcomeOf(<-answer)
+// lateAnswer prefers an answer that has arrived, or arrives in time, to the reason for giving up.
+func lateAnswer(replies <-chan *ahcpv1.ExecuteResponse, wait time.Duration, reason error) Outcome {
+	for timeout, late := time.After(wait), false; !late || len(replies) > 0; {
+		select {
+		case reply := <-replies:
+			if reply.GetProgress() == nil {
+				return outcomeOf(reply)
+			}
+		case <-timeout:
+			late = true
+		}
 	}
-	select {
-	case response := <-answer:
-		return outcomeOf(response)
-	case <-time.After(wait):
-		return Outcome{Err: reason}
-	}
+	return Outcome{Err: reason}
 }
 
 func outcomeOf(response *ahcpv1.ExecuteResponse) Outcome {

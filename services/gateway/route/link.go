@@ -51,26 +51,36 @@ func (l *link) read() error {
 		if err != nil {
 			return err
 		}
-		if answer := l.forget(response.GetId()); answer != nil {
-			answer <- response
-		}
+		l.deliver(response)
 	}
 }
 
-func (l *link) expect() (id uint64, answer <-chan *ahcpv1.ExecuteResponse) {
+// deliver never waits, since every call shares the reader. Progress leaves the last place in the channel to the answer.
+func (l *link) deliver(response *ahcpv1.ExecuteResponse) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	replies, awaited := l.pending[response.GetId()]
+	if awaited && response.GetProgress() == nil {
+		delete(l.pending, response.GetId())
+		replies <- response
+	} else if len(replies) < cap(replies)-1 {
+		replies <- response
+	}
+}
+
+// expect returns a new id, and a channel for its answer with room for some reports of progress before it.
+func (l *link) expect(reports int) (id uint64, replies <-chan *ahcpv1.ExecuteResponse) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastID++
-	l.pending[l.lastID] = make(chan *ahcpv1.ExecuteResponse, 1)
+	l.pending[l.lastID] = make(chan *ahcpv1.ExecuteResponse, reports+1)
 	return l.lastID, l.pending[l.lastID]
 }
 
-func (l *link) forget(id uint64) chan<- *ahcpv1.ExecuteResponse {
+func (l *link) forget(id uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	answer := l.pending[id]
 	delete(l.pending, id)
-	return answer
 }
 
 func (l *link) cancel(id uint64) {

@@ -132,35 +132,42 @@ type Outcome struct {
 // grace is how long a cancelled call with side effects is given to say how it really ended.
 const grace = 250 * time.Millisecond
 
+// Call is a call that has passed every check.
+type Call struct {
+	surface.Request
+	Agent       string
+	SideEffects bool
+}
+
 // Execute runs a call. It tries another executor only if the call has no side effects or provably never started.
-func (r *Router) Execute(ctx context.Context, call *ahcpv1.ExecutorCall, sideEffects bool) Outcome {
-	p := r.pool(surface.NameOf(call.GetCommandId()))
+func (r *Router) Execute(ctx context.Context, call Call) Outcome {
+	p := r.pool(surface.NameOf(call.CommandID))
 	wait := time.Duration(0)
-	if sideEffects {
+	if call.SideEffects {
 		wait = grace
 	}
 	var tried []*executor
 	var outcome Outcome
 	for {
-		e, err := p.acquire(ctx, demand{agent: call.GetAgent(), command: call.GetCommandId(), except: tried})
+		e, err := p.acquire(ctx, demand{agent: call.Agent, command: call.CommandID, except: tried})
 		if errors.Is(err, errNoExecutor) && len(tried) > 0 {
 			return outcome
 		} else if errors.Is(err, errNoExecutor) {
-			return Outcome{Err: noExecutor(call.GetCommandId()), NothingRan: true}
+			return Outcome{Err: noExecutor(call.CommandID), NothingRan: true}
 		} else if err != nil {
 			return Outcome{Err: err, NothingRan: true}
 		}
-		outcome = e.exchange(ctx, instruction(ctx, call), wait)
+		outcome = e.exchange(ctx, instruction(ctx, call), wait, call.OnProgress)
 		p.release(e)
 
 		if errors.Is(outcome.Err, errLost) {
-			if sideEffects && !outcome.NothingRan {
+			if call.SideEffects && !outcome.NothingRan {
 				return Outcome{Err: surface.Errorf(surface.OutcomeUnknown,
-					"the executor was lost while it ran %s, which may or may not have taken effect: check before calling it again", call.GetCommandId())}
+					"the executor was lost while it ran %s, which may or may not have taken effect: check before calling it again", call.CommandID)}
 			}
-			outcome.Err = noExecutor(call.GetCommandId())
+			outcome.Err = noExecutor(call.CommandID)
 		}
-		if surface.CodeOf(outcome.Err) != surface.Unavailable || sideEffects && !outcome.NothingRan {
+		if surface.CodeOf(outcome.Err) != surface.Unavailable || call.SideEffects && !outcome.NothingRan {
 			return outcome
 		}
 		tried = append(tried, e)
@@ -168,18 +175,19 @@ func (r *Router) Execute(ctx context.Context, call *ahcpv1.ExecutorCall, sideEff
 }
 
 // instruction gives each attempt its own message, since an earlier one may still be on its way out.
-func instruction(ctx context.Context, call *ahcpv1.ExecutorCall) *ahcpv1.ExecuteRequest {
+func instruction(ctx context.Context, call Call) *ahcpv1.ExecuteRequest {
 	timeout := surface.DefaultTimeout
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = time.Until(deadline)
 	}
 	return &ahcpv1.ExecuteRequest{Instruction: &ahcpv1.ExecuteRequest_Call{Call: &ahcpv1.ExecutorCall{
-		CommandId: call.GetCommandId(),
-		Args:      call.GetArgs(),
-		Agent:     call.GetAgent(),
-		Session:   call.GetSession(),
-		CallId:    call.GetCallId(),
-		TimeoutMs: wire.CeilMilliseconds(timeout),
+		CommandId:     call.CommandID,
+		Args:          call.Args,
+		Agent:         call.Agent,
+		Session:       call.Session,
+		CallId:        call.CallID,
+		TimeoutMs:     wire.CeilMilliseconds(timeout),
+		WantsProgress: call.OnProgress != nil,
 	}}}
 }
 
@@ -193,7 +201,7 @@ func (r *Router) EndSession(ctx context.Context, surfaceName string, end *ahcpv1
 	var failures []error
 	for _, e := range r.pool(surfaceName).all() {
 		request := &ahcpv1.ExecuteRequest{Instruction: &ahcpv1.ExecuteRequest_EndSession{EndSession: end}}
-		failures = append(failures, e.exchange(ctx, request, 0).Err)
+		failures = append(failures, e.exchange(ctx, request, 0, nil).Err)
 	}
 	return errors.Join(failures...)
 }

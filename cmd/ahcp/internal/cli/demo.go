@@ -5,6 +5,8 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -95,10 +97,11 @@ func (a *app) printNextSteps() error {
 	if err != nil {
 		return err
 	}
-	a.printf(`That host was a throw-away. The commands above also run as printed, and start a host that keeps its state.
-
-Next:
-  ahcp search bookmark        find commands by what they do
+	a.printf("That host was a throw-away. The commands above also run as printed, and start a host that keeps its state.\n\nNext:\n")
+	if _, err := exec.LookPath("ahcp"); err != nil {
+		a.printf("  export PATH='%s':\"$PATH\"\n", strings.ReplaceAll(filepath.Dir(self), "'", `'\''`))
+	}
+	a.printf(`  ahcp search bookmark        find commands by what they do
   ahcp allow localhost:3000   let agents reach your development server
   ahcp audit list             see what they did
   ahcp stop                   stop the host
