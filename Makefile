@@ -21,6 +21,7 @@ test-full: chromium
 
 bench: chromium
 	go run ./bench/gateway
+	go run ./bench/gateway -scale
 	go run ./bench/browser
 
 chromium: build

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/go-json-experiment/json"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
 
@@ -43,6 +42,9 @@ func (c *Client) Close() error { return c.conn.Close() }
 // Conn is the connection, with its credential, for the host's other services in the package gen/ahcp/v1.
 func (c *Client) Conn() grpc.ClientConnInterface { return c.conn }
 
+// connectionLost is the detail that tells the client's own outcome_unknown, which a repeat can settle, from the host's.
+const connectionLost = "connection_lost"
+
 // Call runs a command. A host that cannot be reached gives an envelope like any other failure.
 // A request without a call id is given one here, so that even a call whose reply is lost can be repeated safely.
 func (c *Client) Call(ctx context.Context, request surface.Request) surface.Envelope {
@@ -57,7 +59,8 @@ func (c *Client) Call(ctx context.Context, request surface.Request) surface.Enve
 	failure := c.explain(err)
 	if sent := reached.Addr != nil; sent && failure.Code != surface.Timeout {
 		failure = surface.Errorf(surface.OutcomeUnknown,
-			"the connection to the host ended during the call; repeat it with the call id %q, which never runs it twice", request.CallID)
+			"the connection to the host ended during the call; repeat it with the call id %q, which never runs it twice", request.CallID).
+			With(connectionLost, true)
 	} else if !sent {
 		failure.Retryable = true
 	}
@@ -128,45 +131,4 @@ func (c *Client) Upload(ctx context.Context, name, mediaType string, content io.
 // Download describes one of the agent's artifacts and opens its content.
 func (c *Client) Download(ctx context.Context, artifactID string) (surface.File, io.ReadCloser, error) {
 	return wire.Download(ctx, c.conn, "", artifactID)
-}
-
-// Approval is what an envelope with the code surface.ApprovalRequired says.
-type Approval struct {
-	ID  string `json:"approval_id"`
-	URL string `json:"approval_url"`
-}
-
-// CallAndWait is Call, but if the call needs approval it tells waiting, which may be nil, waits for the decision, and
-// repeats the call. The wait outlasts restarts of the host.
-func (c *Client) CallAndWait(ctx context.Context, request surface.Request, waiting func(Approval)) surface.Envelope {
-	for {
-		envelope := c.Call(ctx, request)
-		var approval Approval
-		if envelope.Code != surface.ApprovalRequired || json.Unmarshal(envelope.Details, &approval) != nil {
-			return envelope
-		}
-		if waiting != nil {
-			waiting(approval)
-		}
-		if failure := c.awaitDecision(ctx, approval.ID); failure != nil {
-			return surface.Failure(envelope.CommandID, envelope.CallID, failure.With("approval_id", approval.ID))
-		}
-		request.CallID = envelope.CallID
-	}
-}
-
-func (c *Client) awaitDecision(ctx context.Context, id string) *surface.Error {
-	for {
-		response, err := ahcpv1.NewApprovalServiceClient(c.conn).AwaitApproval(ctx, &ahcpv1.AwaitApprovalRequest{Id: id}, grpc.WaitForReady(true))
-		switch state := response.GetState(); {
-		case err != nil && wire.FromStatus(err).Code != surface.Unavailable:
-			return c.explain(err)
-		case state == "expired":
-			failure := surface.Errorf(surface.Timeout, "nobody decided the approval in time, so nothing ran; repeat the call to ask again")
-			failure.Retryable = true
-			return failure
-		case err == nil && state != "pending":
-			return nil
-		}
-	}
 }

@@ -10,6 +10,8 @@ http:
         - get: /ahcp/v1/surfaces/{name}/surface.json
     - selector: ahcp.v1.DiscoveryService.ListCommands
       get: /ahcp/v1/commands
+    - selector: ahcp.v1.DiscoveryService.GetOpenAPI
+      get: /ahcp/v1/openapi.json
 
     - selector: ahcp.v1.RegistryService.ListSurfaces
       get: /ahcp/v1/surfaces

@@ -1,6 +1,7 @@
 // Gateway measures the call path against a bare MCP echo server, in one run, on real processes and default settings.
 //
 //	go run ./bench/gateway [-seconds 3] [-rounds 3] [-only NAME]
+//	go run ./bench/gateway -scale
 //
 // Every reply is checked. The rows take turns, round after round, so that a change in the machine's speed falls on all alike.
 package main
@@ -39,7 +40,14 @@ func main() {
 	rounds := flag.Int("rounds", 3, "how many rounds; the median is reported")
 	only := flag.String("only", "", "run only the baseline and the rows whose names contain this")
 	baseline := flag.Bool("baseline", false, "be the bare MCP echo server")
+	scale := flag.Bool("scale", false, "measure a large catalog and a long audit trail instead")
 	flag.Parse()
+	if *scale {
+		if err := measureScale(); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if *baseline {
 		log.Fatal(serveBaseline())
 	}

@@ -31,8 +31,10 @@ func table() map[string]rule {
 		ahcpv1.CommandService_Call_FullMethodName:             open,
 		ahcpv1.CommandService_CallWithProgress_FullMethodName: open,
 
-		ahcpv1.DiscoveryService_GetSurface_FullMethodName:   allow(auth.Roles()...),
-		ahcpv1.DiscoveryService_ListCommands_FullMethodName: allow(auth.Roles()...),
+		ahcpv1.DiscoveryService_GetSurface_FullMethodName:    allow(auth.Roles()...),
+		ahcpv1.DiscoveryService_ListCommands_FullMethodName:  allow(auth.Roles()...),
+		ahcpv1.DiscoveryService_WatchCommands_FullMethodName: allow(auth.Roles()...),
+		ahcpv1.DiscoveryService_GetOpenAPI_FullMethodName:    allow(auth.Roles()...),
 
 		ahcpv1.ArtifactService_UploadArtifact_FullMethodName:   allow(auth.Agent, auth.Executor),
 		ahcpv1.ArtifactService_DownloadArtifact_FullMethodName: allow(auth.Agent, auth.Executor),

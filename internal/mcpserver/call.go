@@ -1,119 +1,90 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
-	jsonv1 "encoding/json"
-	"errors"
-	"io"
-	"strings"
+	"fmt"
+	"math"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/ahcp-mesh/ahcp/internal/render"
-	"github.com/ahcp-mesh/ahcp/internal/toolcall"
 	"github.com/ahcp-mesh/ahcp/internal/wire"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
-func callTool(ctx context.Context, host Host, params *mcp.CallToolParamsRaw) *mcp.CallToolResult {
-	var envelope surface.Envelope
-	if request, err := ReadCall(params); err != nil {
-		envelope = host.Refuse(ctx, request, err)
-	} else {
-		envelope = host.Call(ctx, request)
-	}
-	text, files := render.Envelope(envelope)
-	result := &mcp.CallToolResult{
-		Content:           []mcp.Content{&mcp.TextContent{Text: text}},
-		StructuredContent: jsonv1.RawMessage(envelope.JSON()),
-		IsError:           !envelope.OK,
-	}
-	for _, file := range files {
-		if content := fileContent(ctx, host, file); content != nil {
-			result.Content = append(result.Content, content)
-		}
-	}
-	return result
+// exchange is one tools/call.
+type exchange struct {
+	Host
+	*mcp.CallToolRequest
 }
 
-// maxImage is the size of the largest image that is put before a model. Model APIs refuse larger ones.
-const maxImage = 5 << 20
+// approvalInput names the request, and the answer, in which a user is sent to an approval's page.
+const approvalInput = "approval"
 
-// fileContent returns a file as content that a model can take in, or nil. The envelope names the file either way.
-func fileContent(ctx context.Context, host Host, file surface.File) mcp.Content {
-	switch strings.ToLower(file.MediaType) {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-	default:
+func (x exchange) callTool(ctx context.Context) *mcp.CallToolResult {
+	if x.Presence != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(x.Presence, cancel)()
+	}
+	request, err := ReadCall(x.Params)
+	if err != nil {
+		return x.result(ctx, x.Caller.Refuse(ctx, request, err))
+	}
+	request.OnProgress = x.progress(ctx)
+	// The state is only the id of an approval to wait for. Whether the call may run is decided by the host, as always.
+	if id := x.Params.RequestState; id != "" {
+		answer, _ := x.Params.InputResponses[approvalInput].(*mcp.ElicitResult)
+		return x.result(ctx, x.resume(ctx, request, id, answer))
+	}
+
+	envelope := x.Caller.Call(ctx, request)
+	approval, waits := wire.ApprovalOf(envelope)
+	if !waits || !x.opensLinks() {
+		return x.result(ctx, envelope)
+	}
+	visit := &mcp.ElicitParams{Mode: "url", URL: approval.URL, Message: fmt.Sprintf("%s needs a person's approval.", envelope.CommandID)}
+	if x.ProtocolVersion() >= FirstStatelessRevision {
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{approvalInput: visit}, RequestState: approval.ID}
+	}
+	visit.ElicitationID = approval.ID
+	answer, err := x.Session.Elicit(ctx, visit)
+	if err != nil || answer.Action != "accept" {
+		return x.result(ctx, envelope)
+	}
+	envelope = x.resume(ctx, request, approval.ID, answer)
+	// This only lets the client take down its prompt.
+	_ = x.Session.NotifyElicitationComplete(ctx, &mcp.ElicitationCompleteParams{ElicitationID: approval.ID})
+	return x.result(ctx, envelope)
+}
+
+func (x exchange) opensLinks() bool {
+	can := x.ClientCapabilities()
+	return can != nil && can.Elicitation != nil && can.Elicitation.URL != nil
+}
+
+// resume repeats a call, after the decision if the user agreed to open its page. Agreeing to that approves nothing.
+func (x exchange) resume(ctx context.Context, request surface.Request, approvalID string, answer *mcp.ElicitResult) surface.Envelope {
+	if answer != nil && answer.Action == "accept" {
+		if failure := wire.AwaitDecision(ctx, x.Conn, approvalID); failure != nil {
+			return x.Caller.Refuse(ctx, request, failure)
+		}
+	}
+	return x.Caller.Call(ctx, request)
+}
+
+// progress returns nil unless the client asked for it. MCP wants each report to be further on than the last.
+func (x exchange) progress(ctx context.Context) func(surface.Progress) {
+	token := x.Params.GetProgressToken()
+	if token == nil {
 		return nil
 	}
-	if file.Data == nil {
-		stored, content, err := host.Download(ctx, file.ArtifactID)
-		if err != nil {
-			return nil
-		}
-		defer content.Close()
-		if stored.Size > maxImage {
-			return nil
-		}
-		if file.Data, err = io.ReadAll(content); err != nil {
-			return nil
+	last := math.Inf(-1)
+	return func(p surface.Progress) {
+		if p.Done > last {
+			last = p.Done
+			// A client that has gone has no use for it.
+			_ = x.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message})
 		}
 	}
-	return &mcp.ImageContent{Data: file.Data, MIMEType: file.MediaType}
-}
-
-// meta is the part of a request's _meta that is ours.
-type meta struct {
-	AgentNet struct {
-		identity
-		// Card is the agent's AGIN card, which has more fields than these.
-		Card   identity `json:"agin"`
-		CallID string   `json:"call_id"`
-	} `json:"agentnet"`
-	AHCP struct {
-		Session   string `json:"session"`
-		TimeoutMS int64  `json:"timeout_ms"`
-	} `json:"ahcp"`
-}
-
-type identity struct {
-	AGIN      string `json:"agin_id"`
-	Principal string `json:"agent_principal"`
-}
-
-// ReadCall reads the parameters of tools/call. With an error, the request is as much as could be read.
-func ReadCall(params *mcp.CallToolParamsRaw) (surface.Request, error) {
-	request := surface.Request{CommandID: params.Name, Args: jsontext.Value(params.Arguments)}
-	err := readMeta(params.Meta, &request)
-	if err == nil && surface.ToolName(params.Name) == callAny {
-		request.Args = nil
-		err = toolcall.Read(params.Arguments, "command_id", &request)
-	}
-	return request, err
-}
-
-func readMeta(all mcp.Meta, request *surface.Request) error {
-	if all["agentnet"] == nil && all["ahcp"] == nil {
-		return nil
-	}
-	var m meta
-	text, err := json.Marshal(map[string]any{"agentnet": all["agentnet"], "ahcp": all["ahcp"]})
-	if err == nil {
-		err = json.Unmarshal(text, &m)
-	}
-	if mismatch, ok := errors.AsType[*json.SemanticError](err); ok {
-		return surface.Errorf(surface.InvalidArgument, "/_meta%s has the wrong type", mismatch.JSONPointer)
-	} else if err != nil {
-		return err
-	}
-	net := m.AgentNet
-	request.AGIN, request.Principal = cmp.Or(net.AGIN, net.Card.AGIN), cmp.Or(net.Principal, net.Card.Principal)
-	request.CallID, request.Session, request.Timeout = net.CallID, m.AHCP.Session, wire.Milliseconds(m.AHCP.TimeoutMS)
-	if net.Card.AGIN != "" && net.Card.AGIN != request.AGIN {
-		return surface.Errorf(surface.PermissionDenied, "_meta claims two different AGINs, and a token has one")
-	}
-	return nil
 }

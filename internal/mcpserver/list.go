@@ -1,106 +1,59 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
 	jsonv1 "encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	ahcpv1 "github.com/ahcp-mesh/ahcp/gen/ahcp/v1"
+	"github.com/ahcp-mesh/ahcp/internal/portable"
+	"github.com/ahcp-mesh/ahcp/internal/tools"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
-const (
-	maxDefaultTools = 64
-	toolsPerPage    = 500
-)
-
-// Selection says which tools are listed. The zero Selection is the default list.
-type Selection struct {
-	// Globs match the ids of the commands to list.
-	Globs []string
-	// Dotted lists commands under their ids instead of their tool names.
-	Dotted bool
-}
-
-// ParseSelection reads the "tools" and "names" settings: "all" or globs with commas between them, and "dotted".
-func ParseSelection(tools []string, names string) (Selection, error) {
-	if names != "" && names != "dotted" && names != "underscored" {
-		return Selection{}, fmt.Errorf(`names is "dotted" or "underscored", not %.64q`, names)
-	}
-	selection := Selection{Dotted: names == "dotted"}
-	for _, glob := range strings.FieldsFunc(strings.Join(tools, ","), func(r rune) bool { return r == ',' || r == ' ' }) {
-		if glob == "all" {
-			glob = "*"
-		}
-		selection.Globs = append(selection.Globs, glob)
-	}
-	return selection, nil
-}
-
-func listTools(ctx context.Context, host Host, selection Selection, params *mcp.ListToolsParams) (*mcp.ListToolsResult, error) {
-	request := &ahcpv1.ListCommandsRequest{Schemas: true, Match: selection.Globs, PageSize: toolsPerPage}
+func listTools(ctx context.Context, host Host, params *mcp.ListToolsParams) (*mcp.ListToolsResult, error) {
+	cursor := ""
 	if params != nil {
-		request.Cursor = params.Cursor
+		cursor = params.Cursor
 	}
-	if request.Core = len(selection.Globs) == 0; request.Core {
-		request.PageSize = maxDefaultTools - 1
-	}
-	page, err := host.ListCommands(ctx, request)
+	page, next, err := tools.List(ctx, host.Conn, host.Selection, cursor)
 	if err != nil {
 		return nil, err
 	}
-	// The list depends on the caller's grants, so no cache may share it.
-	result := &mcp.ListToolsResult{Tools: []*mcp.Tool{}, Cacheable: mcp.Cacheable{CacheScope: "private"}}
-	for _, command := range page.GetCommands() {
-		result.Tools = append(result.Tools, tool(command, selection.Dotted))
-	}
-	if request.Core {
-		// The host's own commands come first, and ahcp_call goes after them.
-		own := slices.IndexFunc(page.GetCommands(), func(c *ahcpv1.CommandInfo) bool { return surface.NameOf(c.GetId()) != surface.Reserved })
-		if own < 0 {
-			own = len(result.Tools)
-		}
-		result.Tools = slices.Insert(result.Tools, own, callAnyTool())
-	} else {
-		result.NextCursor = page.GetNextCursor()
+	result := &mcp.ListToolsResult{Tools: []*mcp.Tool{}, NextCursor: next, Cacheable: private()}
+	for _, t := range page {
+		result.Tools = append(result.Tools, tool(t, len(host.Selection.Globs) == 0))
 	}
 	return result, nil
 }
 
-func tool(command *ahcpv1.CommandInfo, dotted bool) *mcp.Tool {
-	t := &mcp.Tool{
-		Name:        surface.ToolName(command.GetId()),
-		Description: cmp.Or(command.GetDescription(), command.GetTitle()),
-		InputSchema: jsonv1.RawMessage(command.GetInputSchema()),
-	}
-	if dotted && surface.NameOf(command.GetId()) != surface.Reserved {
-		t.Name = command.GetId()
-	}
-	// Without annotations a client assumes the worst, which is right for a command that has side effects.
-	if len(command.GetSideEffects()) == 0 && command.GetSensitivity() != string(surface.High) {
-		t.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true}
-	}
-	return t
-}
+// briefEnvelope is the output schema of the default list, which goes into every conversation and so is kept small.
+const briefEnvelope = `{"type":"object","required":["ok","code"]}`
 
-// callAny is the tool that calls a command that is not listed.
-const callAny = "ahcp_call"
-
-func callAnyTool() *mcp.Tool {
-	return &mcp.Tool{
-		Name:        callAny,
-		Description: "Run any command by its id.",
-		InputSchema: jsonv1.RawMessage(`{"type":"object","properties":{` +
-			`"command_id":{"type":"string"},` +
-			`"args":{"type":"object"},` +
-			`"call_id":{"type":"string","description":"Repeating a call with the same id never runs it twice."},` +
-			`"session":{"type":"string"},` +
-			`"timeout_ms":{"type":"integer"}` +
-			`},"required":["command_id"],"additionalProperties":false}`),
+func tool(t tools.Tool, brief bool) *mcp.Tool {
+	listed := &mcp.Tool{
+		Name:         t.Name,
+		Description:  t.Description,
+		InputSchema:  jsonv1.RawMessage(t.InputSchema),
+		OutputSchema: jsonv1.RawMessage(briefEnvelope),
 	}
+	// Without annotations a client assumes the worst, which is right for the tool that calls any command.
+	command := t.Command
+	if command == nil {
+		return listed
+	}
+	readOnly := len(command.GetSideEffects()) == 0
+	listed.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: readOnly, IdempotentHint: readOnly}
+	if !readOnly {
+		listed.Annotations.DestructiveHint = new(command.GetSensitivity() != string(surface.Low))
+	}
+	if !brief {
+		if slices.Contains(command.GetSideEffects(), "network") {
+			listed.Annotations.OpenWorldHint = new(true)
+		}
+		listed.Title = command.GetTitle()
+		listed.OutputSchema = jsonv1.RawMessage(portable.Envelope(portable.Schema(command.GetOutputSchema(), "/properties/output")))
+	}
+	return listed
 }

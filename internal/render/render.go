@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/ahcp-mesh/ahcp/internal/strictjson"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
@@ -21,9 +22,9 @@ func Envelope(e surface.Envelope) (string, []surface.File) {
 		w.top(e.Output)
 	} else {
 		fmt.Fprintf(&w, "%s: %s", e.Code, e.Message)
-		if details := members(e.Details); len(details) > 0 {
+		if details := strictjson.Members(e.Details); len(details) > 0 {
 			w.WriteByte('\n')
-			w.block(details, "")
+			w.block(details)
 		}
 	}
 	if w.Len() == 0 {
@@ -32,43 +33,9 @@ func Envelope(e surface.Envelope) (string, []surface.File) {
 	return w.String(), w.files
 }
 
-// JSON returns the text of any JSON value.
-func JSON(value jsontext.Value) string {
-	var w writer
-	w.top(value)
-	return w.String()
-}
-
 type writer struct {
 	strings.Builder
 	files []surface.File
-}
-
-type member struct {
-	name  string
-	value jsontext.Value
-}
-
-// members returns the members of an object in order, or the items of an array without names.
-func members(value jsontext.Value) []member {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(value))
-	open, err := dec.ReadToken()
-	isObject := open.Kind() == '{'
-	var found []member
-	for err == nil {
-		var m member
-		if isObject {
-			name, err := dec.ReadToken()
-			if err != nil || name.Kind() != '"' {
-				break
-			}
-			m.name = name.String()
-		}
-		if m.value, err = dec.ReadValue(); err == nil {
-			found = append(found, member{m.name, m.value.Clone()})
-		}
-	}
-	return found
 }
 
 func (w *writer) top(value jsontext.Value) {
@@ -76,16 +43,16 @@ func (w *writer) top(value jsontext.Value) {
 		w.inline(value)
 		return
 	}
-	var labelled []member
+	var labelled []strictjson.Member
 	var text jsontext.Value
 	for _, m := range w.fields(value) {
-		if m.name == "text" && m.value.Kind() == '"' && len(m.value) > len(`""`) {
-			text = m.value
+		if m.Name == "text" && m.Value.Kind() == '"' && len(m.Value) > len(`""`) {
+			text = m.Value
 		} else {
 			labelled = append(labelled, m)
 		}
 	}
-	w.block(labelled, "")
+	w.block(labelled)
 	if text != nil {
 		if len(labelled) > 0 {
 			w.WriteByte('\n')
@@ -95,24 +62,24 @@ func (w *writer) top(value jsontext.Value) {
 }
 
 // block writes a line for each member, and under one that is a list of objects a line for each item.
-func (w *writer) block(fields []member, indent string) {
+func (w *writer) block(fields []strictjson.Member) {
 	for i, m := range fields {
 		if i > 0 {
 			w.WriteByte('\n')
 		}
-		w.WriteString(indent + m.name + ":")
-		var items []member
-		if m.value.Kind() == '[' {
-			items = members(m.value)
+		w.WriteString(m.Name + ":")
+		var items []strictjson.Member
+		if m.Value.Kind() == '[' {
+			items = strictjson.Members(m.Value)
 		}
-		if len(items) == 0 || items[0].value.Kind() != '{' {
+		if len(items) == 0 || items[0].Value.Kind() != '{' {
 			w.WriteByte(' ')
-			w.inline(m.value)
+			w.inline(m.Value)
 			continue
 		}
 		for _, item := range items {
-			w.WriteString("\n" + indent + "- ")
-			w.inline(item.value)
+			w.WriteString("\n- ")
+			w.inline(item.Value)
 		}
 	}
 }
@@ -128,34 +95,34 @@ func (w *writer) inline(value jsontext.Value) {
 	case '{':
 		w.list("{", w.fields(value), "}")
 	case '[':
-		w.list("[", members(value), "]")
+		w.list("[", strictjson.Members(value), "]")
 	default:
 		w.Write(value)
 	}
 }
 
-func (w *writer) list(opening string, items []member, closing string) {
+func (w *writer) list(opening string, items []strictjson.Member, closing string) {
 	w.WriteString(opening)
 	for i, m := range items {
 		if i > 0 {
 			w.WriteString(", ")
 		}
 		if opening == "{" {
-			w.WriteString(m.name + ": ")
+			w.WriteString(m.Name + ": ")
 		}
-		w.inline(m.value)
+		w.inline(m.Value)
 	}
 	w.WriteString(closing)
 }
 
 // fields returns an object's members. If it is a file, it keeps the file and leaves out its data.
-func (w *writer) fields(object jsontext.Value) []member {
-	all := members(object)
+func (w *writer) fields(object jsontext.Value) []strictjson.Member {
+	all := strictjson.Members(object)
 	const fileMembers = 4
 	var file surface.File
 	if len(all) != fileMembers || json.Unmarshal(object, &file, json.RejectUnknownMembers(true)) != nil || file.MediaType == "" {
 		return all
 	}
 	w.files = append(w.files, file)
-	return slices.DeleteFunc(all, func(m member) bool { return m.name == "data" })
+	return slices.DeleteFunc(all, func(m strictjson.Member) bool { return m.Name == "data" })
 }

@@ -132,6 +132,7 @@ func TestAnAgentDiscoversOnlyWhatItMayCall(t *testing.T) {
 	for name, text := range map[string]string{
 		"surface.json":  h.Fetch("GET", "/ahcp/v1/surface.json", token, "").Body,
 		"one surface":   h.Fetch("GET", "/ahcp/v1/surfaces/lab/surface.json", token, "").Body,
+		"openapi.json":  h.Fetch("GET", "/ahcp/v1/openapi.json", token, "").Body,
 		"commands":      h.Fetch("GET", "/ahcp/v1/commands?query=job", token, "").Body,
 		"default tools": h.Fetch("POST", "/mcp", token, mcpList, "Content-Type", "application/json", "Accept", "*/*").Body,
 		"all tools":     h.Fetch("POST", "/mcp?tools=all", token, mcpList, "Content-Type", "application/json", "Accept", "*/*").Body,

@@ -3,10 +3,12 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"slices"
+	"iter"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
+	"google.golang.org/grpc/metadata"
 
 	ahcpv1 "github.com/ahcp-mesh/ahcp/gen/ahcp/v1"
 	"github.com/ahcp-mesh/ahcp/internal/auth"
@@ -35,23 +37,18 @@ func (s discoveryService) GetSurface(ctx context.Context, request *ahcpv1.GetSur
 	return &ahcpv1.GetSurfaceResponse{Document: document}, err
 }
 
-func (s discoveryService) ListCommands(ctx context.Context, request *ahcpv1.ListCommandsRequest) (*ahcpv1.ListCommandsResponse, error) {
-	start, err := strconv.Atoi(cmp.Or(request.GetCursor(), "0"))
-	if err != nil || start < 0 {
-		return nil, surface.Errorf(surface.InvalidArgument, "the cursor is not one that an earlier page gave")
-	}
+// selects returns whether a command is one that the caller may use, and matches one of the globs if there are any.
+func selects(ctx context.Context, globs []string) func(*catalog.Command) bool {
 	caller := auth.FromContext(ctx)
-	found := s.catalog.Search(request.GetQuery(), func(c *catalog.Command) bool {
-		return (c.Core || !request.GetCore()) && caller.Granted(c.ID) && (len(request.GetMatch()) == 0 || surface.MatchAny(request.GetMatch(), c.ID))
-	})
-	if request.GetCore() {
-		found = slices.Concat(s.ownCommands(), found)
+	return func(c *catalog.Command) bool {
+		return caller.Granted(c.ID) && (len(globs) == 0 || surface.MatchAny(globs, c.ID))
 	}
+}
 
-	response := &ahcpv1.ListCommandsResponse{}
-	start = min(start, len(found))
-	end := min(start+pageSize(request.GetPageSize()), len(found))
-	for _, c := range found[start:end] {
+func (s discoveryService) ListCommands(ctx context.Context, request *ahcpv1.ListCommandsRequest) (*ahcpv1.ListCommandsResponse, error) {
+	page, next, err := s.page(request, selects(ctx, request.GetMatch()), pageSize(request.GetPageSize()))
+	response := &ahcpv1.ListCommandsResponse{NextCursor: next}
+	for _, c := range page {
 		info := &ahcpv1.CommandInfo{
 			Id:          c.ID,
 			Title:       c.Title,
@@ -65,10 +62,53 @@ func (s discoveryService) ListCommands(ctx context.Context, request *ahcpv1.List
 		}
 		response.Commands = append(response.Commands, info)
 	}
-	if end < len(found) {
-		response.NextCursor = strconv.Itoa(end)
+	return response, err
+}
+
+// maxRanked is how deep a search can be paged.
+const maxRanked = 2000
+
+// page returns some commands, and the cursor of the next. In a list that is the last id, so a change of the catalog between
+// two pages neither repeats nor skips a command. In a search it is a rank.
+func (s discoveryService) page(request *ahcpv1.ListCommandsRequest, wanted func(*catalog.Command) bool, size int) ([]*catalog.Command, string, error) {
+	cursor := request.GetCursor()
+	lastID, isID := strings.CutPrefix(cursor, "after:")
+	rank, notRank := strconv.Atoi(cmp.Or(cursor, "0"))
+	switch ranked := strings.TrimSpace(request.GetQuery()) != ""; {
+	case ranked && notRank == nil && rank >= 0 && rank < maxRanked:
+		found := s.catalog.Search(request.GetQuery(), min(rank+size+1, maxRanked), wanted)
+		if found = found[min(rank, len(found)):]; len(found) > size {
+			return found[:size], strconv.Itoa(rank + size), nil
+		}
+		return found, "", nil
+	case !ranked && request.GetCore() && cursor == "":
+		own := s.ownCommands()
+		return append(own, take(s.catalog.Core(sampleSurface), wanted, size-len(own))...), "", nil
+	case !ranked && !request.GetCore() && (cursor == "" || isID):
+		found := take(s.catalog.After(lastID), wanted, size+1)
+		if len(found) > size {
+			return found[:size], "after:" + found[size-1].ID, nil
+		}
+		return found, "", nil
 	}
-	return response, nil
+	return nil, "", surface.Errorf(surface.InvalidArgument, "the cursor is not one that an earlier page gave")
+}
+
+func take(commands iter.Seq[*catalog.Command], wanted func(*catalog.Command) bool, n int) (taken []*catalog.Command) {
+	for c := range commands {
+		if len(taken) >= n {
+			break
+		} else if wanted(c) {
+			taken = append(taken, c)
+		}
+	}
+	return taken
+}
+
+func (s discoveryService) WatchCommands(_ *ahcpv1.WatchCommandsRequest, stream ahcpv1.DiscoveryService_WatchCommandsServer) error {
+	return s.catalog.Watch(stream.Context(),
+		func() error { return stream.SendHeader(metadata.MD{}) },
+		func() error { return stream.Send(&ahcpv1.WatchCommandsResponse{}) })
 }
 
 func pageSize(requested int32) int {

@@ -75,6 +75,14 @@ func (g *Gateway) activate(active *ahcpv1.ActiveSurface) {
 	}
 }
 
+// announceChanges tells MCP clients of each change of the catalog, until the gateway closes.
+func (g *Gateway) announceChanges() {
+	_ = g.catalog.Watch(g.life, func() error { return nil }, func() error {
+		g.mcp.ToolsChanged()
+		return nil
+	})
+}
+
 // AwaitServed returns once this gateway can route every one of the commands.
 func (g *Gateway) AwaitServed(ctx context.Context, commandIDs ...string) error {
 	for _, id := range commandIDs {

@@ -17,6 +17,7 @@ import (
 	"github.com/ahcp-mesh/ahcp/internal/audit"
 	"github.com/ahcp-mesh/ahcp/internal/auth"
 	"github.com/ahcp-mesh/ahcp/internal/drain"
+	"github.com/ahcp-mesh/ahcp/internal/mcpserver"
 	"github.com/ahcp-mesh/ahcp/internal/seal"
 	"github.com/ahcp-mesh/ahcp/internal/store"
 	"github.com/ahcp-mesh/ahcp/services/gateway/approval"
@@ -73,6 +74,8 @@ type Gateway struct {
 	ledger    *record.Ledger
 	artifacts *artifact.Service
 	host      *hostService
+	// mcp is the server behind /mcp, which Handler makes.
+	mcp mcpserver.Server
 	// own runs the commands of the reserved surface, in this process.
 	own executorkit.Executor
 
@@ -127,7 +130,7 @@ func (g *Gateway) Register(server grpc.ServiceRegistrar) {
 	g.artifacts.Register(server)
 }
 
-// Start begins the gateway's background work, and returns once it has the whole catalog.
+// Start begins the gateway's background work, and returns once it has the whole catalog. It comes after Handler.
 func (g *Gateway) Start(ctx context.Context) error {
 	if g.config.Webhook.URL != "" {
 		wait, err := g.approvals.Notify(g.life, g.config.Webhook)
@@ -138,6 +141,7 @@ func (g *Gateway) Start(ctx context.Context) error {
 	}
 	synced, recovered := make(chan struct{}), make(chan struct{})
 	g.background.Go(func() { g.followCatalog(sync.OnceFunc(func() { close(synced) })) })
+	g.background.Go(g.announceChanges)
 	g.background.Go(func() { g.keepUp(sync.OnceFunc(func() { close(recovered) })) })
 	select {
 	case <-synced:

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"context"
 	"io"
 	"mime"
 	"net/http"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/metadata"
 
 	"github.com/ahcp-mesh/ahcp/internal/wire"
 	"github.com/ahcp-mesh/ahcp/surface"
@@ -21,18 +19,13 @@ type artifactRoutes struct {
 	mesh grpc.ClientConnInterface
 }
 
-// asSender makes an RPC carry the credential of an HTTP request.
-func asSender(ctx context.Context, header http.Header) context.Context {
-	return metadata.AppendToOutgoingContext(ctx, wire.HeaderAuthorization, header.Get("Authorization"))
-}
-
 func (a artifactRoutes) upload(w http.ResponseWriter, r *http.Request) {
 	mediaType := r.Header.Get("Content-Type")
 	// curl sends this for any body unless it is told otherwise, so the name says more.
 	if mediaType == "application/x-www-form-urlencoded" {
 		mediaType = ""
 	}
-	file, err := wire.Upload(asSender(r.Context(), r.Header), a.mesh, "", r.URL.Query().Get("name"), mediaType, r.Body)
+	file, err := wire.Upload(r.Context(), asSender{a.mesh, r.Header}, "", r.URL.Query().Get("name"), mediaType, r.Body)
 	var body []byte
 	if err == nil {
 		body, err = json.Marshal(file)
@@ -45,7 +38,7 @@ func (a artifactRoutes) upload(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a artifactRoutes) download(w http.ResponseWriter, r *http.Request) {
-	file, content, err := wire.Download(asSender(r.Context(), r.Header), a.mesh, "", r.PathValue("id"))
+	file, content, err := wire.Download(r.Context(), asSender{a.mesh, r.Header}, "", r.PathValue("id"))
 	if err != nil {
 		a.writeFailure(w, r, err)
 		return

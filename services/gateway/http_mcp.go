@@ -3,101 +3,110 @@ package gateway
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	mcpauth "github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"google.golang.org/grpc"
 
-	ahcpv1 "github.com/ahcp-mesh/ahcp/gen/ahcp/v1"
-	"github.com/ahcp-mesh/ahcp/internal/auth"
 	"github.com/ahcp-mesh/ahcp/internal/mcpserver"
 	"github.com/ahcp-mesh/ahcp/internal/toolcall"
+	"github.com/ahcp-mesh/ahcp/internal/tools"
 	"github.com/ahcp-mesh/ahcp/internal/wire"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
 const (
-	// firstStatelessRevision is the first MCP revision without sessions. Revisions are dates, so they compare as text.
-	firstStatelessRevision = "2026-07-28"
-	mcpSessionIdle         = time.Hour
+	firstRevisionWithoutArrays = "2025-06-18"
+	mcpSessionIdle             = 24 * time.Hour
 	// maxMCPBody is above the limit on arguments, so that a call which passes that limit is told so by an envelope.
 	maxMCPBody = 2 * toolcall.MaxText
+	// mcpSessionPrefix begins the id of every gateway's sessions. The gateway's own id follows it.
+	mcpSessionPrefix = "ahcp_"
 )
 
-// mcpHost is the host as the sender of one MCP request sees it.
-type mcpHost struct {
-	httpCaller
+// mcpEndpoint is the MCP transport, Streamable HTTP, for every revision.
+type mcpEndpoint struct {
+	*Gateway
 	mesh grpc.ClientConnInterface
+	// ownPrefix begins the ids of this gateway's sessions.
+	ownPrefix           string
+	sessions, stateless http.Handler
 }
 
-func (h mcpHost) ListCommands(ctx context.Context, request *ahcpv1.ListCommandsRequest) (*ahcpv1.ListCommandsResponse, error) {
-	response, err := ahcpv1.NewDiscoveryServiceClient(h.mesh).ListCommands(asSender(ctx, h.header), request)
-	if err != nil {
-		return nil, wire.FromStatus(err)
-	}
-	return response, nil
-}
+type senderKey struct{}
 
-func (h mcpHost) Download(ctx context.Context, artifactID string) (surface.File, io.ReadCloser, error) {
-	return wire.Download(asSender(ctx, h.header), h.mesh, "", artifactID)
-}
-
-// mcpHandler is the MCP transport, Streamable HTTP.
 func (g *Gateway) mcpHandler(mesh grpc.ClientConnInterface) http.Handler {
-	hostFor := func(extra *mcp.RequestExtra) mcpserver.Host { return mcpHost{httpCaller{g, "mcp", extra.Header}, mesh} }
-	byDefault := mcpserver.New(hostFor, mcpserver.Selection{})
-	serverFor := func(r *http.Request) *mcp.Server {
-		if selection, _ := toolSelection(r); r.URL.RawQuery != "" {
-			return mcpserver.New(hostFor, selection)
-		}
-		return byDefault
-	}
-	// sameOrigin has checked the Host, and knows the public URL, which the SDK's own check does not.
-	options := mcp.StreamableHTTPOptions{JSONResponse: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: maxMCPBody}
-	withSessions, without := options, options
-	withSessions.SessionTimeout = mcpSessionIdle
-	without.Stateless, without.PropagateRequestCancellation = true, true
-	sessions := ownedSessions(mcp.NewStreamableHTTPHandler(serverFor, &withSessions))
-	stateless := mcp.NewStreamableHTTPHandler(serverFor, &without)
-
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller, err := g.config.Authenticator.Authenticate(r.Context(), wire.BearerToken(r.Header.Get("Authorization")))
-		if err != nil {
-			g.refuseMCP(w, r, err)
-			return
-		}
-		if _, err := toolSelection(r); err != nil {
-			g.writeFailure(w, r, surface.Errorf(surface.InvalidArgument, "%v", err))
-			return
-		}
-		if r.Header.Get("Mcp-Protocol-Version") < firstStatelessRevision && (r.Header.Get("Mcp-Session-Id") != "" || initializes(r)) {
-			sessions.ServeHTTP(w, r.WithContext(auth.NewContext(r.Context(), caller)))
-		} else {
-			stateless.ServeHTTP(w, r)
-		}
+	e := &mcpEndpoint{Gateway: g, mesh: mesh, ownPrefix: mcpSessionPrefix + g.config.Trail.Chain() + "_"}
+	g.mcp = mcpserver.New(mcpserver.Config{
+		HostFor:      func(extra *mcp.RequestExtra) mcpserver.Host { return extra.TokenInfo.Extra["host"].(mcpserver.Host) },
+		NewSessionID: func() string { return e.ownPrefix + rand.Text() },
 	})
+	// The SDK's token check is its one way to carry a value to a request's handler, and it ties each session to its agent.
+	sender := mcpauth.RequireBearerToken(func(ctx context.Context, _ string, _ *http.Request) (*mcpauth.TokenInfo, error) {
+		return ctx.Value(senderKey{}).(*mcpauth.TokenInfo), nil
+	}, &mcpauth.RequireBearerTokenOptions{AllowMissingExpiration: true})
+	handler := func(options mcp.StreamableHTTPOptions) http.Handler {
+		// sameOrigin has checked the Host, and knows the public URL, which the SDK's own check does not.
+		options.DisableLocalhostProtection, options.MaxRequestBodyBytes = true, maxMCPBody
+		return sender(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return g.mcp.Server }, &options))
+	}
+	e.sessions, e.stateless = handler(mcp.StreamableHTTPOptions{SessionTimeout: mcpSessionIdle}), handler(mcp.StreamableHTTPOptions{Stateless: true})
+	return e
 }
 
-func toolSelection(r *http.Request) (mcpserver.Selection, error) {
-	if r.URL.RawQuery == "" {
-		return mcpserver.Selection{}, nil
+func (e *mcpEndpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	caller, err := e.config.Authenticator.Authenticate(r.Context(), wire.BearerToken(r.Header.Get("Authorization")))
+	if err != nil {
+		e.refuse(w, r, err)
+		return
 	}
-	query := r.URL.Query()
-	return mcpserver.ParseSelection(query["tools"], query.Get("names"))
+	host := mcpserver.Host{Caller: httpCaller{e.Gateway, "mcp", r.Header}, Conn: asSender{e.mesh, r.Header}}
+	if r.URL.RawQuery != "" {
+		query := r.URL.Query()
+		if host.Selection, err = tools.ParseSelection(query["tools"], query.Get("names"), query.Get("schemas")); err != nil {
+			e.writeFailure(w, r, surface.Errorf(surface.InvalidArgument, "%v", err))
+			return
+		}
+	}
+
+	// A session holds nothing that a call needs. So one of another gateway, or of this one before a restart, is served without it.
+	session, revision := r.Header.Get("Mcp-Session-Id"), r.Header.Get("Mcp-Protocol-Version")
+	foreign := strings.HasPrefix(session, mcpSessionPrefix) && !strings.HasPrefix(session, e.ownPrefix)
+	next := e.sessions
+	switch {
+	case foreign && r.Method == http.MethodGet:
+		e.streamChanges(w, r)
+		return
+	case foreign, revision >= mcpserver.FirstStatelessRevision, session == "" && peek(r).Method != "initialize":
+		next, host.Presence = e.stateless, r.Context()
+	}
+	// Older revisions allow an array of requests, whose several responses only a stream can carry.
+	if r.Method == http.MethodPost && (revision >= firstRevisionWithoutArrays || peek(r).Method != "") {
+		w = &plainReply{ResponseWriter: w}
+	}
+	sender := &mcpauth.TokenInfo{UserID: caller.AGIN, Extra: map[string]any{"host": host}}
+	next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), senderKey{}, sender)))
 }
 
-// ownedSessions has the SDK tie each session to the agent that opened it.
-func ownedSessions(next http.Handler) http.Handler {
-	owner := func(ctx context.Context, _ string, _ *http.Request) (*mcpauth.TokenInfo, error) {
-		return &mcpauth.TokenInfo{UserID: auth.FromContext(ctx).AGIN}, nil
+// streamChanges is the event stream of a foreign session. It begins with a change, for any that the client missed on its way here.
+func (e *mcpEndpoint) streamChanges(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-cache")
+	notify := func() error {
+		if _, err := io.WriteString(w, eventStart+`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`+"\n\n"); err != nil {
+			return err
+		}
+		return http.NewResponseController(w).Flush()
 	}
-	return mcpauth.RequireBearerToken(owner, &mcpauth.RequireBearerTokenOptions{AllowMissingExpiration: true})(next)
+	// The stream ends when its client or the host goes, and neither needs telling.
+	_ = e.catalog.Watch(r.Context(), notify, notify)
 }
 
 type mcpMessage struct {
@@ -113,40 +122,12 @@ func peek(r *http.Request) (message mcpMessage) {
 	return message
 }
 
-// initializes reports whether a request opens a session. Any other request without one, such as a bare tools/call, is served alone.
-func initializes(r *http.Request) bool {
-	return peek(r).Method == "initialize"
-}
-
-// refuseMCP answers with the HTTP status that MCP clients act on. The body is the envelope that any transport would give.
-func (g *Gateway) refuseMCP(w http.ResponseWriter, r *http.Request, cause error) {
+// refuse answers with the HTTP status that MCP clients act on. The body is the envelope that any transport would give.
+func (e *mcpEndpoint) refuse(w http.ResponseWriter, r *http.Request, cause error) {
 	var request surface.Request
 	if message := peek(r); message.Method == "tools/call" {
 		request, _ = mcpserver.ReadCall(&message.Params)
 	}
-	envelope := httpCaller{g, "mcp", r.Header}.Refuse(r.Context(), request, cause)
-	g.writeResult(w, r, envelope, envelope.JSON())
-}
-
-// resourceMetadataPath is where RFC 9728 puts the document that tells a client whom to ask for a token.
-const resourceMetadataPath = "/.well-known/oauth-protected-resource"
-
-func (g *Gateway) resourceMetadata(path string) http.Handler {
-	return mcpauth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
-		Resource:               g.baseURL() + path,
-		AuthorizationServers:   []string{g.config.Authenticator.OIDC.Issuer()},
-		BearerMethodsSupported: []string{"header"},
-	})
-}
-
-// challenge is the WWW-Authenticate header of a request without a valid credential.
-func (g *Gateway) challenge(r *http.Request) string {
-	if g.config.Authenticator.OIDC == nil {
-		return `Bearer realm="ahcp"`
-	}
-	metadata := g.baseURL() + resourceMetadataPath
-	if r.URL.Path == "/mcp" {
-		metadata += "/mcp"
-	}
-	return `Bearer realm="ahcp", resource_metadata="` + metadata + `"`
+	envelope := httpCaller{e.Gateway, "mcp", r.Header}.Refuse(r.Context(), request, cause)
+	e.writeResult(w, r, envelope, envelope.JSON())
 }

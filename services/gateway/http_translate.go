@@ -7,6 +7,7 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
 	ahcpv1 "github.com/ahcp-mesh/ahcp/gen/ahcp/v1"
@@ -41,6 +42,24 @@ func (g *Gateway) translator(ctx context.Context, mesh grpc.ClientConnInterface)
 		ahcpv1.RegisterValidatorServiceHandlerClient(ctx, mux, ahcpv1.NewValidatorServiceClient(mesh)),
 	)
 	return http.MaxBytesHandler(mux, toolcall.MaxText), err
+}
+
+// asSender is a connection on which each RPC carries the credential of an HTTP request.
+type asSender struct {
+	mesh   grpc.ClientConnInterface
+	header http.Header
+}
+
+func (s asSender) Invoke(ctx context.Context, method string, request, response any, options ...grpc.CallOption) error {
+	return s.mesh.Invoke(s.sign(ctx), method, request, response, options...)
+}
+
+func (s asSender) NewStream(ctx context.Context, stream *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	return s.mesh.NewStream(s.sign(ctx), stream, method, options...)
+}
+
+func (s asSender) sign(ctx context.Context) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, wire.HeaderAuthorization, s.header.Get("Authorization"))
 }
 
 // marshaler reads requests as protojson does, and writes responses as wire.JSON does.

@@ -15,6 +15,8 @@ import (
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
+var revisions = []string{"2025-06-18", "2025-11-25", "2026-07-28"}
+
 type bearer string
 
 func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -26,8 +28,13 @@ func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func connectMCP(t *testing.T, h *meshtest.Host, revision, query string) *mcp.ClientSession {
 	t.Helper()
-	transport := &mcp.StreamableClientTransport{Endpoint: "http://" + h.HTTP + "/mcp" + query, HTTPClient: &http.Client{Transport: bearer(h.AgentToken)}}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).
+	return connectWith(t, "http://"+h.HTTP+"/mcp"+query, h.AgentToken, revision, nil)
+}
+
+func connectWith(t *testing.T, url, token, revision string, options *mcp.ClientOptions) *mcp.ClientSession {
+	t.Helper()
+	transport := &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: bearer(token)}}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, options).
 		Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	must(t, err)
 	t.Cleanup(func() { session.Close() })
@@ -39,7 +46,7 @@ func connectMCP(t *testing.T, h *meshtest.Host, revision, query string) *mcp.Cli
 
 func TestEachMCPRevisionListsCallsAndCancels(t *testing.T) {
 	h, l := startLab(t, mesh.Config{})
-	for n, revision := range []string{"2025-06-18", "2025-11-25", "2026-07-28"} {
+	for n, revision := range revisions {
 		for query, names := range map[string]string{
 			"":                            "ahcp_search ahcp_describe ahcp_call lab_erase lab_read lab_reveal lab_write",
 			"?tools=all":                  "lab_erase lab_read lab_reveal lab_write",

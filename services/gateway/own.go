@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/ahcp-mesh/ahcp/executorkit"
 	"github.com/ahcp-mesh/ahcp/internal/auth"
+	"github.com/ahcp-mesh/ahcp/internal/portable"
 	"github.com/ahcp-mesh/ahcp/services/gateway/catalog"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
@@ -63,9 +65,7 @@ type match struct {
 }
 
 func (g *Gateway) search(ctx context.Context, _ executorkit.Call, args searchArgs) (output searchOutput, err error) {
-	caller := auth.FromContext(ctx)
-	found := g.catalog.Search(args.Query, func(c *catalog.Command) bool { return caller.Granted(c.ID) })
-	for _, c := range found[:min(len(found), cmp.Or(args.Limit, 10))] {
+	for _, c := range g.catalog.Search(args.Query, cmp.Or(args.Limit, 10), selects(ctx, nil)) {
 		output.Commands = append(output.Commands, match{c.ID, c.Title})
 	}
 	return output, nil
@@ -85,6 +85,7 @@ type description struct {
 	InputSchema  jsontext.Value      `json:"input_schema"`
 	OutputSchema jsontext.Value      `json:"output_schema"`
 	Errors       []surface.Code      `json:"errors"`
+	Example      jsontext.Value      `json:"example" jsonschema_description:"Arguments from one of the vendor's parity tasks, or else made up from the schema."`
 }
 
 func (g *Gateway) describeCommand(ctx context.Context, _ executorkit.Call, args describeArgs) (description, error) {
@@ -106,5 +107,20 @@ func (g *Gateway) describeCommand(ctx context.Context, _ executorkit.Call, args 
 		InputSchema:  c.Declared.InputSchema,
 		OutputSchema: c.Declared.OutputSchema,
 		Errors:       c.Declared.Errors,
+		Example:      example(c),
 	}, nil
+}
+
+// example prefers the arguments of a parity task's step that stands alone and is meant to succeed, since those are known to work.
+func example(c *catalog.Command) jsontext.Value {
+	const longest = 400
+	for _, task := range c.Surface.Package.ParityTasks {
+		for _, step := range task.Steps {
+			usable := step.Command == c.ID && cmp.Or(step.ExpectCode, surface.OK) == surface.OK && !bytes.Contains(step.Args, []byte("${steps."))
+			if usable && len(step.Args) > len("{}") && len(step.Args) <= longest {
+				return step.Args
+			}
+		}
+	}
+	return portable.Arguments(c.Declared.InputSchema).Example()
 }

@@ -36,6 +36,8 @@ var mayCall = map[string]string{
 	"CommandService.Call":             "agent",
 	"CommandService.CallWithProgress": "agent",
 	"DiscoveryService.GetSurface":     anyRole,
+	"DiscoveryService.WatchCommands":  anyRole,
+	"DiscoveryService.GetOpenAPI":     anyRole,
 	"DiscoveryService.ListCommands":   anyRole,
 
 	"ArtifactService.UploadArtifact":   "agent executor",

@@ -21,6 +21,172 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// WatchCommandsRequest has no parameters.
+type WatchCommandsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchCommandsRequest) Reset() {
+	*x = WatchCommandsRequest{}
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchCommandsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchCommandsRequest) ProtoMessage() {}
+
+func (x *WatchCommandsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchCommandsRequest.ProtoReflect.Descriptor instead.
+func (*WatchCommandsRequest) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{0}
+}
+
+// WatchCommandsResponse says only that the commands may have changed.
+type WatchCommandsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchCommandsResponse) Reset() {
+	*x = WatchCommandsResponse{}
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchCommandsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchCommandsResponse) ProtoMessage() {}
+
+func (x *WatchCommandsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchCommandsResponse.ProtoReflect.Descriptor instead.
+func (*WatchCommandsResponse) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{1}
+}
+
+// GetOpenAPIRequest selects commands.
+type GetOpenAPIRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Keep only ids that match one of these globs.
+	Match         []string `protobuf:"bytes,1,rep,name=match,proto3" json:"match,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetOpenAPIRequest) Reset() {
+	*x = GetOpenAPIRequest{}
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetOpenAPIRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetOpenAPIRequest) ProtoMessage() {}
+
+func (x *GetOpenAPIRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetOpenAPIRequest.ProtoReflect.Descriptor instead.
+func (*GetOpenAPIRequest) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GetOpenAPIRequest) GetMatch() []string {
+	if x != nil {
+		return x.Match
+	}
+	return nil
+}
+
+// GetOpenAPIResponse carries an OpenAPI 3.1 document.
+type GetOpenAPIResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The document as JSON. Over HTTP it is the whole body.
+	Document      []byte `protobuf:"bytes,1,opt,name=document,proto3" json:"document,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetOpenAPIResponse) Reset() {
+	*x = GetOpenAPIResponse{}
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetOpenAPIResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetOpenAPIResponse) ProtoMessage() {}
+
+func (x *GetOpenAPIResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetOpenAPIResponse.ProtoReflect.Descriptor instead.
+func (*GetOpenAPIResponse) Descriptor() ([]byte, []int) {
+	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *GetOpenAPIResponse) GetDocument() []byte {
+	if x != nil {
+		return x.Document
+	}
+	return nil
+}
+
 // GetSurfaceRequest names a surface.
 type GetSurfaceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -32,7 +198,7 @@ type GetSurfaceRequest struct {
 
 func (x *GetSurfaceRequest) Reset() {
 	*x = GetSurfaceRequest{}
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[0]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -44,7 +210,7 @@ func (x *GetSurfaceRequest) String() string {
 func (*GetSurfaceRequest) ProtoMessage() {}
 
 func (x *GetSurfaceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[0]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -57,7 +223,7 @@ func (x *GetSurfaceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSurfaceRequest.ProtoReflect.Descriptor instead.
 func (*GetSurfaceRequest) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{0}
+	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetSurfaceRequest) GetName() string {
@@ -78,7 +244,7 @@ type GetSurfaceResponse struct {
 
 func (x *GetSurfaceResponse) Reset() {
 	*x = GetSurfaceResponse{}
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[1]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -90,7 +256,7 @@ func (x *GetSurfaceResponse) String() string {
 func (*GetSurfaceResponse) ProtoMessage() {}
 
 func (x *GetSurfaceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[1]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -103,7 +269,7 @@ func (x *GetSurfaceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSurfaceResponse.ProtoReflect.Descriptor instead.
 func (*GetSurfaceResponse) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{1}
+	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetSurfaceResponse) GetDocument() []byte {
@@ -120,7 +286,7 @@ type ListCommandsRequest struct {
 	Query string `protobuf:"bytes,1,opt,name=query,proto3" json:"query,omitempty"`
 	// Keep only ids that match one of these globs, such as "chrome.bookmark.*".
 	Match []string `protobuf:"bytes,2,rep,name=match,proto3" json:"match,omitempty"`
-	// Keep only core commands.
+	// List the default tools instead: the host's own commands, and then the core ones, Chrome's first.
 	Core bool `protobuf:"varint,3,opt,name=core,proto3" json:"core,omitempty"`
 	// Include each command's schemas.
 	Schemas bool `protobuf:"varint,4,opt,name=schemas,proto3" json:"schemas,omitempty"`
@@ -134,7 +300,7 @@ type ListCommandsRequest struct {
 
 func (x *ListCommandsRequest) Reset() {
 	*x = ListCommandsRequest{}
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[2]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -146,7 +312,7 @@ func (x *ListCommandsRequest) String() string {
 func (*ListCommandsRequest) ProtoMessage() {}
 
 func (x *ListCommandsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[2]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -159,7 +325,7 @@ func (x *ListCommandsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCommandsRequest.ProtoReflect.Descriptor instead.
 func (*ListCommandsRequest) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{2}
+	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListCommandsRequest) GetQuery() string {
@@ -217,7 +383,7 @@ type ListCommandsResponse struct {
 
 func (x *ListCommandsResponse) Reset() {
 	*x = ListCommandsResponse{}
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[3]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -229,7 +395,7 @@ func (x *ListCommandsResponse) String() string {
 func (*ListCommandsResponse) ProtoMessage() {}
 
 func (x *ListCommandsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[3]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -242,7 +408,7 @@ func (x *ListCommandsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCommandsResponse.ProtoReflect.Descriptor instead.
 func (*ListCommandsResponse) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{3}
+	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListCommandsResponse) GetCommands() []*CommandInfo {
@@ -284,7 +450,7 @@ type CommandInfo struct {
 
 func (x *CommandInfo) Reset() {
 	*x = CommandInfo{}
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[4]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -296,7 +462,7 @@ func (x *CommandInfo) String() string {
 func (*CommandInfo) ProtoMessage() {}
 
 func (x *CommandInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_ahcp_v1_discovery_proto_msgTypes[4]
+	mi := &file_ahcp_v1_discovery_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -309,7 +475,7 @@ func (x *CommandInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandInfo.ProtoReflect.Descriptor instead.
 func (*CommandInfo) Descriptor() ([]byte, []int) {
-	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{4}
+	return file_ahcp_v1_discovery_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CommandInfo) GetId() string {
@@ -372,7 +538,13 @@ var File_ahcp_v1_discovery_proto protoreflect.FileDescriptor
 
 const file_ahcp_v1_discovery_proto_rawDesc = "" +
 	"\n" +
-	"\x17ahcp/v1/discovery.proto\x12\aahcp.v1\"'\n" +
+	"\x17ahcp/v1/discovery.proto\x12\aahcp.v1\"\x16\n" +
+	"\x14WatchCommandsRequest\"\x17\n" +
+	"\x15WatchCommandsResponse\")\n" +
+	"\x11GetOpenAPIRequest\x12\x14\n" +
+	"\x05match\x18\x01 \x03(\tR\x05match\"0\n" +
+	"\x12GetOpenAPIResponse\x12\x1a\n" +
+	"\bdocument\x18\x01 \x01(\fR\bdocument\"'\n" +
 	"\x11GetSurfaceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"0\n" +
 	"\x12GetSurfaceResponse\x12\x1a\n" +
@@ -397,11 +569,14 @@ const file_ahcp_v1_discovery_proto_rawDesc = "" +
 	"\fside_effects\x18\x05 \x03(\tR\vsideEffects\x12 \n" +
 	"\vsensitivity\x18\x06 \x01(\tR\vsensitivity\x12!\n" +
 	"\finput_schema\x18\a \x01(\fR\vinputSchema\x12#\n" +
-	"\routput_schema\x18\b \x01(\fR\foutputSchema2\xa6\x01\n" +
+	"\routput_schema\x18\b \x01(\fR\foutputSchema2\xbf\x02\n" +
 	"\x10DiscoveryService\x12E\n" +
 	"\n" +
 	"GetSurface\x12\x1a.ahcp.v1.GetSurfaceRequest\x1a\x1b.ahcp.v1.GetSurfaceResponse\x12K\n" +
-	"\fListCommands\x12\x1c.ahcp.v1.ListCommandsRequest\x1a\x1d.ahcp.v1.ListCommandsResponseB.Z,github.com/ahcp-mesh/ahcp/gen/ahcp/v1;ahcpv1b\x06proto3"
+	"\fListCommands\x12\x1c.ahcp.v1.ListCommandsRequest\x1a\x1d.ahcp.v1.ListCommandsResponse\x12P\n" +
+	"\rWatchCommands\x12\x1d.ahcp.v1.WatchCommandsRequest\x1a\x1e.ahcp.v1.WatchCommandsResponse0\x01\x12E\n" +
+	"\n" +
+	"GetOpenAPI\x12\x1a.ahcp.v1.GetOpenAPIRequest\x1a\x1b.ahcp.v1.GetOpenAPIResponseB.Z,github.com/ahcp-mesh/ahcp/gen/ahcp/v1;ahcpv1b\x06proto3"
 
 var (
 	file_ahcp_v1_discovery_proto_rawDescOnce sync.Once
@@ -415,22 +590,30 @@ func file_ahcp_v1_discovery_proto_rawDescGZIP() []byte {
 	return file_ahcp_v1_discovery_proto_rawDescData
 }
 
-var file_ahcp_v1_discovery_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_ahcp_v1_discovery_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_ahcp_v1_discovery_proto_goTypes = []any{
-	(*GetSurfaceRequest)(nil),    // 0: ahcp.v1.GetSurfaceRequest
-	(*GetSurfaceResponse)(nil),   // 1: ahcp.v1.GetSurfaceResponse
-	(*ListCommandsRequest)(nil),  // 2: ahcp.v1.ListCommandsRequest
-	(*ListCommandsResponse)(nil), // 3: ahcp.v1.ListCommandsResponse
-	(*CommandInfo)(nil),          // 4: ahcp.v1.CommandInfo
+	(*WatchCommandsRequest)(nil),  // 0: ahcp.v1.WatchCommandsRequest
+	(*WatchCommandsResponse)(nil), // 1: ahcp.v1.WatchCommandsResponse
+	(*GetOpenAPIRequest)(nil),     // 2: ahcp.v1.GetOpenAPIRequest
+	(*GetOpenAPIResponse)(nil),    // 3: ahcp.v1.GetOpenAPIResponse
+	(*GetSurfaceRequest)(nil),     // 4: ahcp.v1.GetSurfaceRequest
+	(*GetSurfaceResponse)(nil),    // 5: ahcp.v1.GetSurfaceResponse
+	(*ListCommandsRequest)(nil),   // 6: ahcp.v1.ListCommandsRequest
+	(*ListCommandsResponse)(nil),  // 7: ahcp.v1.ListCommandsResponse
+	(*CommandInfo)(nil),           // 8: ahcp.v1.CommandInfo
 }
 var file_ahcp_v1_discovery_proto_depIdxs = []int32{
-	4, // 0: ahcp.v1.ListCommandsResponse.commands:type_name -> ahcp.v1.CommandInfo
-	0, // 1: ahcp.v1.DiscoveryService.GetSurface:input_type -> ahcp.v1.GetSurfaceRequest
-	2, // 2: ahcp.v1.DiscoveryService.ListCommands:input_type -> ahcp.v1.ListCommandsRequest
-	1, // 3: ahcp.v1.DiscoveryService.GetSurface:output_type -> ahcp.v1.GetSurfaceResponse
-	3, // 4: ahcp.v1.DiscoveryService.ListCommands:output_type -> ahcp.v1.ListCommandsResponse
-	3, // [3:5] is the sub-list for method output_type
-	1, // [1:3] is the sub-list for method input_type
+	8, // 0: ahcp.v1.ListCommandsResponse.commands:type_name -> ahcp.v1.CommandInfo
+	4, // 1: ahcp.v1.DiscoveryService.GetSurface:input_type -> ahcp.v1.GetSurfaceRequest
+	6, // 2: ahcp.v1.DiscoveryService.ListCommands:input_type -> ahcp.v1.ListCommandsRequest
+	0, // 3: ahcp.v1.DiscoveryService.WatchCommands:input_type -> ahcp.v1.WatchCommandsRequest
+	2, // 4: ahcp.v1.DiscoveryService.GetOpenAPI:input_type -> ahcp.v1.GetOpenAPIRequest
+	5, // 5: ahcp.v1.DiscoveryService.GetSurface:output_type -> ahcp.v1.GetSurfaceResponse
+	7, // 6: ahcp.v1.DiscoveryService.ListCommands:output_type -> ahcp.v1.ListCommandsResponse
+	1, // 7: ahcp.v1.DiscoveryService.WatchCommands:output_type -> ahcp.v1.WatchCommandsResponse
+	3, // 8: ahcp.v1.DiscoveryService.GetOpenAPI:output_type -> ahcp.v1.GetOpenAPIResponse
+	5, // [5:9] is the sub-list for method output_type
+	1, // [1:5] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name
 	1, // [1:1] is the sub-list for extension extendee
 	0, // [0:1] is the sub-list for field type_name
@@ -447,7 +630,7 @@ func file_ahcp_v1_discovery_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ahcp_v1_discovery_proto_rawDesc), len(file_ahcp_v1_discovery_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

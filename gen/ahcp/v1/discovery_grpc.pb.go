@@ -19,8 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	DiscoveryService_GetSurface_FullMethodName   = "/ahcp.v1.DiscoveryService/GetSurface"
-	DiscoveryService_ListCommands_FullMethodName = "/ahcp.v1.DiscoveryService/ListCommands"
+	DiscoveryService_GetSurface_FullMethodName    = "/ahcp.v1.DiscoveryService/GetSurface"
+	DiscoveryService_ListCommands_FullMethodName  = "/ahcp.v1.DiscoveryService/ListCommands"
+	DiscoveryService_WatchCommands_FullMethodName = "/ahcp.v1.DiscoveryService/WatchCommands"
+	DiscoveryService_GetOpenAPI_FullMethodName    = "/ahcp.v1.DiscoveryService/GetOpenAPI"
 )
 
 // DiscoveryServiceClient is the client API for DiscoveryService service.
@@ -33,6 +35,10 @@ type DiscoveryServiceClient interface {
 	GetSurface(ctx context.Context, in *GetSurfaceRequest, opts ...grpc.CallOption) (*GetSurfaceResponse, error)
 	// ListCommands searches or lists commands, a page at a time.
 	ListCommands(ctx context.Context, in *ListCommandsRequest, opts ...grpc.CallOption) (*ListCommandsResponse, error)
+	// WatchCommands sends a message whenever surfaces have been published, changed or removed.
+	WatchCommands(ctx context.Context, in *WatchCommandsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchCommandsResponse], error)
+	// GetOpenAPI describes the HTTP binding of the commands, each with its schemas.
+	GetOpenAPI(ctx context.Context, in *GetOpenAPIRequest, opts ...grpc.CallOption) (*GetOpenAPIResponse, error)
 }
 
 type discoveryServiceClient struct {
@@ -63,6 +69,35 @@ func (c *discoveryServiceClient) ListCommands(ctx context.Context, in *ListComma
 	return out, nil
 }
 
+func (c *discoveryServiceClient) WatchCommands(ctx context.Context, in *WatchCommandsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchCommandsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &DiscoveryService_ServiceDesc.Streams[0], DiscoveryService_WatchCommands_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchCommandsRequest, WatchCommandsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type DiscoveryService_WatchCommandsClient = grpc.ServerStreamingClient[WatchCommandsResponse]
+
+func (c *discoveryServiceClient) GetOpenAPI(ctx context.Context, in *GetOpenAPIRequest, opts ...grpc.CallOption) (*GetOpenAPIResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetOpenAPIResponse)
+	err := c.cc.Invoke(ctx, DiscoveryService_GetOpenAPI_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DiscoveryServiceServer is the server API for DiscoveryService service.
 // All implementations should embed UnimplementedDiscoveryServiceServer
 // for forward compatibility.
@@ -73,6 +108,10 @@ type DiscoveryServiceServer interface {
 	GetSurface(context.Context, *GetSurfaceRequest) (*GetSurfaceResponse, error)
 	// ListCommands searches or lists commands, a page at a time.
 	ListCommands(context.Context, *ListCommandsRequest) (*ListCommandsResponse, error)
+	// WatchCommands sends a message whenever surfaces have been published, changed or removed.
+	WatchCommands(*WatchCommandsRequest, grpc.ServerStreamingServer[WatchCommandsResponse]) error
+	// GetOpenAPI describes the HTTP binding of the commands, each with its schemas.
+	GetOpenAPI(context.Context, *GetOpenAPIRequest) (*GetOpenAPIResponse, error)
 }
 
 // UnimplementedDiscoveryServiceServer should be embedded to have
@@ -87,6 +126,12 @@ func (UnimplementedDiscoveryServiceServer) GetSurface(context.Context, *GetSurfa
 }
 func (UnimplementedDiscoveryServiceServer) ListCommands(context.Context, *ListCommandsRequest) (*ListCommandsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListCommands not implemented")
+}
+func (UnimplementedDiscoveryServiceServer) WatchCommands(*WatchCommandsRequest, grpc.ServerStreamingServer[WatchCommandsResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchCommands not implemented")
+}
+func (UnimplementedDiscoveryServiceServer) GetOpenAPI(context.Context, *GetOpenAPIRequest) (*GetOpenAPIResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetOpenAPI not implemented")
 }
 func (UnimplementedDiscoveryServiceServer) testEmbeddedByValue() {}
 
@@ -144,6 +189,35 @@ func _DiscoveryService_ListCommands_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _DiscoveryService_WatchCommands_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchCommandsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(DiscoveryServiceServer).WatchCommands(m, &grpc.GenericServerStream[WatchCommandsRequest, WatchCommandsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type DiscoveryService_WatchCommandsServer = grpc.ServerStreamingServer[WatchCommandsResponse]
+
+func _DiscoveryService_GetOpenAPI_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetOpenAPIRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DiscoveryServiceServer).GetOpenAPI(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: DiscoveryService_GetOpenAPI_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DiscoveryServiceServer).GetOpenAPI(ctx, req.(*GetOpenAPIRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // DiscoveryService_ServiceDesc is the grpc.ServiceDesc for DiscoveryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -159,7 +233,17 @@ var DiscoveryService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "ListCommands",
 			Handler:    _DiscoveryService_ListCommands_Handler,
 		},
+		{
+			MethodName: "GetOpenAPI",
+			Handler:    _DiscoveryService_GetOpenAPI_Handler,
+		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "WatchCommands",
+			Handler:       _DiscoveryService_WatchCommands_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "ahcp/v1/discovery.proto",
 }

@@ -17,6 +17,8 @@ type Catalog struct {
 	surfaces map[string]*Surface
 	// named finds commands by id and by tool name. Two surfaces may have a tool name in common.
 	named map[string][]*Command
+	// changed is closed and replaced on each change.
+	changed chan struct{}
 }
 
 // Surface is one revision of a surface.
@@ -28,6 +30,10 @@ type Surface struct {
 	Package  *surface.Package
 	// Commands is in order of id.
 	Commands []*Command
+
+	index index
+	// stems holds the keys of the index, in order.
+	stems []string
 }
 
 // Command is a command of a Surface.
@@ -39,7 +45,6 @@ type Command struct {
 
 	// Schemas compiles the command's schemas on first use, so that a large catalog loads quickly.
 	Schemas func() (Schemas, error)
-	words   func() []weightedWord
 }
 
 // Schemas are a command's compiled schemas.
@@ -52,7 +57,7 @@ func (c *Command) HasSideEffects() bool { return len(c.SideEffects) > 0 }
 
 // New returns an empty catalog.
 func New() *Catalog {
-	return &Catalog{surfaces: map[string]*Surface{}, named: map[string][]*Command{}}
+	return &Catalog{surfaces: map[string]*Surface{}, named: map[string][]*Command{}, changed: make(chan struct{})}
 }
 
 // Put makes a revision the active one of its surface. It costs that surface, whatever the size of the catalog.
@@ -70,6 +75,8 @@ func (c *Catalog) Put(name, revision string, document []byte) error {
 		s.Commands = append(s.Commands, newCommand(s, &pkg.Commands[i], traits[pkg.Commands[i].ID]))
 	}
 	slices.SortFunc(s.Commands, func(a, b *Command) int { return strings.Compare(a.ID, b.ID) })
+	s.index = newIndex(s.Commands)
+	s.stems = slices.Sorted(maps.Keys(s.index))
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -85,7 +92,6 @@ func (c *Catalog) Put(name, revision string, document []byte) error {
 
 func newCommand(s *Surface, declared *surface.Command, traits surface.Traits) *Command {
 	c := &Command{ID: declared.ID, Title: declared.Title, Description: declared.Description, Traits: traits, Declared: declared, Surface: s}
-	c.words = sync.OnceValue(c.weighWords)
 	c.Schemas = sync.OnceValues(func() (Schemas, error) {
 		input, inputErr := surface.CompileSchema(declared.InputSchema)
 		output, outputErr := surface.CompileSchema(declared.OutputSchema)
@@ -105,7 +111,10 @@ func (c *Catalog) Remove(name string) {
 	c.remove(name)
 }
 
+// remove is part of every change, and so tells the watchers.
 func (c *Catalog) remove(name string) {
+	close(c.changed)
+	c.changed = make(chan struct{})
 	s, ok := c.surfaces[name]
 	if !ok {
 		return
@@ -142,12 +151,21 @@ type Visible func(commandID string) bool
 
 // Resolve finds a command by its id or its tool name. Only what is visible is suggested in its place.
 func (c *Catalog) Resolve(name string, visible Visible) (*Command, error) {
+	command, err := c.find(name)
+	if command == nil && err == nil {
+		return nil, c.unknown(name, visible)
+	}
+	return command, err
+}
+
+// find returns nil if no command has the name.
+func (c *Catalog) find(name string) (*Command, error) {
 	c.mu.RLock()
 	found := c.named[name]
 	c.mu.RUnlock()
 	switch len(found) {
 	case 0:
-		return nil, c.unknown(name, visible)
+		return nil, nil
 	case 1:
 		return found[0], nil
 	}

@@ -54,9 +54,9 @@ func (c *Catalog) Merge(visible Visible, served Served) (*surface.Package, error
 		Conformance: jsontext.Value("{}"),
 	}
 	var parts []part
-	for _, s := range c.Surfaces() {
+	for _, s := range c.published() {
 		view := s.View(visible, served)
-		if view == nil || s.Name == surface.Reserved {
+		if view == nil {
 			continue
 		}
 		parts = append(parts, part{s.Name, s.Revision, view.Badge, view.Software, view.Vendor})

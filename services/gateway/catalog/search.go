@@ -1,118 +1,188 @@
 package catalog
 
 import (
-	"cmp"
+	"math"
 	"slices"
+	"sort"
 	"strings"
-	"unicode"
 
 	"github.com/agnivade/levenshtein"
 
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
-type weightedWord struct {
-	text   string
-	weight float64
+// How much a word counts in each place, and a synonym or a respelling beside the word that was typed.
+const (
+	weightID          = 3.0
+	weightTitle       = 3.0
+	weightHumanPath   = 1.2
+	weightDescription = 1.2
+	weightSynonym     = 0.7
+	weightRespelling  = 0.6
+	// maxQueryWords bounds the cost of a search.
+	maxQueryWords = 12
+)
+
+// index finds a surface's commands by the stems of their words.
+type index map[string][]posting
+
+type posting struct {
+	// command is a place in Surface.Commands.
+	command int32
+	weight  float32
 }
 
-// weighWords lists a command's words, each with the weight of the most telling field that has it.
-func (c *Command) weighWords() []weightedWord {
-	var words []weightedWord
-	for _, field := range []weightedWord{{c.ID, 4}, {c.Title, 3}, {strings.Join(c.HumanPaths, " "), 2}, {c.Description, 1}} {
-		for _, text := range split(field.text) {
-			if !slices.ContainsFunc(words, func(w weightedWord) bool { return w.text == text }) {
-				words = append(words, weightedWord{text, field.weight})
+func newIndex(commands []*Command) index {
+	all, stems := index{}, stemmer{}
+	weights := map[string]float64{}
+	for i, c := range commands {
+		clear(weights)
+		add := func(text string, weight float64, usual int) {
+			words := slices.DeleteFunc(split(text), isFiller)
+			// A word says less of a long text than of a short one.
+			weight /= 0.7 + 0.3*float64(len(words))/float64(usual)
+			var seen []string
+			for _, word := range words[:min(len(words), 100)] {
+				if stem := stems.stem(word); !slices.Contains(seen, stem) {
+					seen, weights[stem] = append(seen, stem), weights[stem]+weight
+				}
+			}
+		}
+		add(c.ID, weightID, 3)
+		add(c.Title, weightTitle, 3)
+		add(strings.Join(c.HumanPaths, " "), weightHumanPath, 6)
+		add(c.Description, weightDescription, 12)
+		for stem, weight := range weights {
+			// As in BM25, finding a word again adds less and less, so that matching one more word of a query counts for more.
+			all[stem] = append(all[stem], posting{int32(i), float32(weight / (weight + 2))})
+		}
+	}
+	return all
+}
+
+// reading is one way to read a word of a query, and what a match on it is worth.
+type reading struct {
+	stem  string
+	worth float32
+}
+
+// Search returns the best limit of the commands that keep accepts, best first. It ranks by the words that they share with
+// the query, rare ones counting for more, and takes synonyms and slips of spelling for a word at a discount.
+func (c *Catalog) Search(query string, limit int, keep func(*Command) bool) []*Command {
+	surfaces := c.published()
+	var words [][]reading
+	for _, word := range queryWords(query) {
+		words = append(words, readings(word, surfaces))
+	}
+	type hit struct {
+		command *Command
+		score   float32
+	}
+	var best []hit
+	var totals, ofWord []float32
+	for _, s := range surfaces {
+		totals, ofWord = zeros(totals, len(s.Commands)), zeros(ofWord, len(s.Commands))
+		for _, word := range words {
+			s.index.score(word, ofWord, totals)
+		}
+		for i, score := range totals {
+			if score > 0 && (len(best) < limit || score > best[limit-1].score) && keep(s.Commands[i]) {
+				at := sort.Search(len(best), func(j int) bool { return best[j].score < score })
+				best = slices.Insert(best[:min(len(best), limit-1)], at, hit{s.Commands[i], score})
 			}
 		}
 	}
-	return words
-}
-
-func split(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
-
-// maxQueryWords bounds the cost of a search.
-const maxQueryWords = 32
-
-// Search returns the commands that keep accepts and that share a word with the query, best first.
-// With an empty query it returns all that keep accepts, in order of id.
-func (c *Catalog) Search(query string, keep func(*Command) bool) []*Command {
-	terms := split(query)
-	terms = terms[:min(len(terms), maxQueryWords)]
 	var found []*Command
-	scores := map[*Command]float64{}
-	for _, s := range c.Surfaces() {
-		if s.Name == surface.Reserved {
-			continue
-		}
-		for _, command := range s.Commands {
-			if !keep(command) {
-				continue
-			}
-			if query == "" {
-				found = append(found, command)
-			} else if score := command.score(terms); score > 0 {
-				found, scores[command] = append(found, command), score
-			}
+	// Whoever types a command's id wants that command.
+	if named, err := c.find(strings.TrimSpace(query)); err == nil && named != nil && keep(named) && named.Surface.Name != surface.Reserved {
+		found = append(found, named)
+	}
+	for _, h := range best {
+		if len(found) == 0 || found[0] != h.command {
+			found = append(found, h.command)
 		}
 	}
-	if query != "" {
-		slices.SortStableFunc(found, func(a, b *Command) int { return cmp.Compare(scores[b], scores[a]) })
+	return found[:min(len(found), limit)]
+}
+
+func zeros(reuse []float32, n int) []float32 {
+	reuse = slices.Grow(reuse[:0], n)[:n]
+	clear(reuse)
+	return reuse
+}
+
+// score adds to each command's total the worth of its best reading of a word. It leaves scratch as it found it: zeros.
+func (x index) score(word []reading, scratch, totals []float32) {
+	for _, r := range word {
+		for _, p := range x[r.stem] {
+			scratch[p.command] = max(scratch[p.command], p.weight*r.worth)
+		}
+	}
+	for i, worth := range scratch {
+		totals[i] += worth
+	}
+	clear(scratch)
+}
+
+func queryWords(query string) []string {
+	words := split(query[:min(len(query), 1000)])
+	if telling := slices.DeleteFunc(slices.Clone(words), isFiller); len(telling) > 0 {
+		words = telling
+	}
+	return words[:min(len(words), maxQueryWords)]
+}
+
+func readings(word string, surfaces []*Surface) []reading {
+	total := 0
+	for _, s := range surfaces {
+		total += len(s.Commands)
+	}
+	frequency := func(stem string) (n int) {
+		for _, s := range surfaces {
+			n += len(s.index[stem])
+		}
+		return n
+	}
+	rarity := func(n int) float64 { return math.Log(1 + (float64(total-n)+0.5)/(float64(n)+0.5)) }
+
+	stem := stemmer{}.stem(word)
+	own := frequency(stem)
+	all := []reading{{stem, float32(rarity(own))}}
+	others, weight := synonyms()[stem], weightSynonym
+	if own == 0 && len(others) == 0 {
+		others, weight = respellings(stem, surfaces), weightRespelling
+	}
+	for _, other := range others {
+		// A rare synonym must not count for more than the common word that was typed.
+		all = append(all, reading{other, float32(weight * rarity(max(own, frequency(other))))})
+	}
+	return all
+}
+
+// respellings returns a few stems that an unknown one may be a slip for, or the start of.
+func respellings(stem string, surfaces []*Surface) []string {
+	var found []string
+	if len(stem) < 4 {
+		return nil
+	}
+	slips := 1 + min(1, len(stem)/6)
+	tried := map[string]bool{}
+	for _, s := range surfaces {
+		// Few slips are in the first two letters.
+		start, _ := slices.BinarySearch(s.stems, stem[:2])
+		for _, other := range s.stems[start:] {
+			if !strings.HasPrefix(other, stem[:2]) {
+				break
+			} else if len(found) == 8 {
+				return found
+			}
+			near := len(other) >= len(stem)-slips && len(other) <= len(stem)+slips
+			if begins := strings.HasPrefix(other, stem); (begins || near) && !tried[other] {
+				if tried[other] = true; begins || levenshtein.ComputeDistance(stem, other) <= slips {
+					found = append(found, other)
+				}
+			}
+		}
 	}
 	return found
-}
-
-func (c *Command) score(terms []string) float64 {
-	total := 0.0
-	for _, term := range terms {
-		best := 0.0
-		for _, word := range c.words() {
-			if word.text == term {
-				best = max(best, word.weight)
-			} else if min(len(term), len(word.text)) >= 4 && (strings.HasPrefix(word.text, term) || strings.HasPrefix(term, word.text)) {
-				best = max(best, word.weight*0.75)
-			}
-		}
-		total += best
-	}
-	return total
-}
-
-const maxSuggestions = 3
-
-// unknown is the failure of a name that resolves to nothing.
-func (c *Catalog) unknown(name string, visible Visible) error {
-	near := c.near(strings.ToLower(surface.ToolName(name)), visible)
-	if len(near) == 0 {
-		return surface.Errorf(surface.NotFound, "there is no command %q; ahcp.search finds commands by what they do", name)
-	}
-	return surface.Errorf(surface.NotFound, "there is no command %q; did you mean %s?", name, strings.Join(near, " or ")).With("suggestions", near)
-}
-
-// near returns the ids that are a slip away from a tool name, or that end with it.
-func (c *Catalog) near(name string, visible Visible) []string {
-	limit := max(2, len(name)/4)
-	distances := map[string]int{}
-	var ids []string
-	for _, s := range c.Surfaces() {
-		// Spelling is compared only within the surfaces that the name might mean, so that a miss stays cheap in a large catalog.
-		prefix := strings.ToLower(surface.ToolName(s.Name))
-		meant := levenshtein.ComputeDistance(prefix, name[:min(len(name), len(prefix))]) <= 2
-		for _, command := range s.Commands {
-			distance := limit + 1
-			if len(command.ID) > len(name) && command.ID[len(command.ID)-len(name)-1] == '.' &&
-				strings.EqualFold(surface.ToolName(command.ID[len(command.ID)-len(name):]), name) {
-				distance = 1
-			} else if meant {
-				distance = levenshtein.ComputeDistance(strings.ToLower(surface.ToolName(command.ID)), name)
-			}
-			if distance <= limit && visible(command.ID) {
-				ids, distances[command.ID] = append(ids, command.ID), distance
-			}
-		}
-	}
-	slices.SortStableFunc(ids, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
-	return ids[:min(len(ids), maxSuggestions)]
 }

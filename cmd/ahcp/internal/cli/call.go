@@ -28,12 +28,14 @@ func (f *callFlags) add(flags *pflag.FlagSet) {
 }
 
 func (a *app) caller(host *client.Client, wait bool) toolcall.Remote {
-	if !wait {
-		return host.Call
-	}
 	return func(ctx context.Context, request surface.Request) surface.Envelope {
+		status := a.startStatus(request.CommandID)
+		defer status.stop()
+		if request.OnProgress = status.listener(); !wait {
+			return host.Call(ctx, request)
+		}
 		return host.CallAndWait(ctx, request, func(approval client.Approval) {
-			a.notef("Waiting for a person to run: ahcp approval approve %s", approval.ID)
+			status.notef("Waiting for a person to run: ahcp approval approve %s", approval.ID)
 		})
 	}
 }
@@ -51,19 +53,25 @@ func (a *app) callCommand() *cobra.Command {
 	var args, save string
 	var files []string
 	command := &cobra.Command{
-		Use:   "call ID",
+		Use:   "call ID [NAME=VALUE]...",
 		Short: "Call a command",
-		Example: `  ahcp call chrome.nav.open_url --args '{"url":"http://demo.ahcp.test/"}'
+		Long: `Call a command.
+
+NAME=VALUE gives an argument the type that its schema wants, and NAME:=JSON gives it any JSON. Repeat a name for a list,
+and write OUTER.INNER for a field of an object.`,
+		Example: `  ahcp call chrome.nav.open_url url=http://demo.ahcp.test/
+  ahcp call chrome.nav.open_url --args '{"url":"http://demo.ahcp.test/"}'
   ahcp call chrome.page.screenshot --save page.png
-  ahcp call chrome.page.upload --args '{"ref":"@e7"}' --file files=report.pdf`,
-		Args: cobra.ExactArgs(1),
+  ahcp call chrome.page.upload ref=@e7 --file files=report.pdf`,
+		Args:              cobra.MatchAll(cobra.MinimumNArgs(1), checkAssignments),
+		ValidArgsFunction: completeCall,
 		RunE: a.withHost(asAgent, func(ctx context.Context, host *client.Client, words []string) (err error) {
 			request := flags.Request
 			request.CommandID = words[0]
 			if request.Args, err = a.readArgs(args); err != nil {
 				return err
 			}
-			if request.Args, err = attachFiles(ctx, host, request, files); err != nil {
+			if request.Args, err = assemble(ctx, host, request, words[1:], files); err != nil {
 				return err
 			}
 			envelope := a.caller(host, flags.wait)(ctx, request)

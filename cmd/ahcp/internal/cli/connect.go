@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
 
 	"github.com/ahcp-mesh/ahcp/client"
 	"github.com/ahcp-mesh/ahcp/internal/home"
@@ -31,6 +33,24 @@ type target struct {
 	addr, token string
 	// pid tells a local host from a later one at the same address.
 	pid int
+	// dir is the folder of a local host.
+	dir home.Dir
+}
+
+// dial returns a client of the target. Each new connection to a local host goes to wherever host.json then says, so that
+// it follows a restart, and so that the token never goes to whoever has taken a stopped host's port.
+func (t target) dial() (*client.Client, error) {
+	if t.dir == "" {
+		return client.New(t.addr, t.token)
+	}
+	return client.New(t.addr, t.token, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+		host, running := t.dir.Running()
+		if !running {
+			return nil, errors.New("the local host is not running")
+		}
+		_, addr, _ := strings.Cut(host.Address(), "://")
+		return new(net.Dialer).DialContext(ctx, "tcp", addr)
+	}))
 }
 
 // locate returns $AHCP_ADDR and $AHCP_TOKEN, or else the local host and its token. Once either variable is set no token
@@ -57,7 +77,7 @@ func locate(ctx context.Context, as identity) (target, error) {
 			return target{}, fmt.Errorf("reading the %s's token (or set AHCP_TOKEN): %w", as, err)
 		}
 	}
-	return target{host.Address(), strings.TrimSpace(token), host.PID}, nil
+	return target{host.Address(), strings.TrimSpace(token), host.PID, dir}, nil
 }
 
 func notRunning(dir home.Dir) error {
@@ -69,7 +89,7 @@ func connect(ctx context.Context, as identity) (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.New(t.addr, t.token)
+	return t.dial()
 }
 
 // withHost makes the RunE of a command that talks to a host. It explains the errors of RPCs, so run returns them as they are.

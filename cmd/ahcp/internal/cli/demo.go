@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/ahcp-mesh/ahcp/client"
@@ -72,11 +71,7 @@ func (a *app) tour(ctx context.Context, agent *client.Client) error {
 		{"Bookmark it", "chrome.bookmark.add", `{"title":"Demo","url":"http://demo.ahcp.test/"}`},
 		{"The bookmark is in Chrome's own profile", "chrome.bookmark.list", ""},
 	} {
-		a.printf("# %s\n$ ahcp call %s", step.story, step.command)
-		if step.args != "" {
-			a.printf(" --args '%s'", step.args)
-		}
-		a.printf("\n")
+		a.printf("# %s\n$ %s\n", step.story, commandLine(step.command, []byte(step.args)))
 		started := time.Now()
 		envelope := agent.Call(ctx, surface.Request{CommandID: step.command, Args: []byte(step.args)})
 		if !envelope.OK {
@@ -93,22 +88,18 @@ func (a *app) printNextSteps() error {
 	if err != nil {
 		return err
 	}
-	quoted, err := jsontext.AppendQuote(nil, self)
-	if err != nil {
-		return err
-	}
 	a.printf("That host was a throw-away. The commands above also run as printed, and start a host that keeps its state.\n\nNext:\n")
 	if _, err := exec.LookPath("ahcp"); err != nil {
-		a.printf("  export PATH='%s':\"$PATH\"\n", strings.ReplaceAll(filepath.Dir(self), "'", `'\''`))
+		a.printf("  export PATH=%s:\"$PATH\"\n", shellWord(filepath.Dir(self)))
 	}
 	a.printf(`  ahcp search bookmark        find commands by what they do
   ahcp allow localhost:3000   let agents reach your development server
   ahcp audit list             see what they did
   ahcp stop                   stop the host
 
-To give an agent the browser, add this to its MCP client's configuration:
+To give an agent the browser, add this to its MCP client's configuration ("ahcp mcp config" has it for each client):
 
-  {"mcpServers": {"ahcp": {"command": %s, "args": ["mcp"]}}}
-`, quoted)
+%s
+`, mcpClients()[0].setup(self, nil))
 	return nil
 }

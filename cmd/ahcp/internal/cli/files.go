@@ -11,59 +11,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/natefinch/atomic"
 
 	"github.com/ahcp-mesh/ahcp/client"
 	"github.com/ahcp-mesh/ahcp/internal/render"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
-
-// attachFiles returns a request's arguments with local files added. Each of files is NAME=PATH.
-func attachFiles(ctx context.Context, host *client.Client, request surface.Request, files []string) (jsontext.Value, error) {
-	if len(files) == 0 {
-		return request.Args, nil
-	}
-	args := map[string]jsontext.Value{}
-	if len(request.Args) > 0 && json.Unmarshal(request.Args, &args) != nil {
-		return request.Args, nil //nolint:nilerr // the host says what is wrong with them
-	}
-	var command struct {
-		InputSchema struct {
-			Properties map[string]struct {
-				Items jsontext.Value `json:"items"`
-			} `json:"properties"`
-		} `json:"input_schema"`
-	}
-	// A schema of another shape has no lists that we know of, and the host will say if that was wrong.
-	if envelope := describe(ctx, host, request.CommandID); envelope.Decode(&command) != nil && !envelope.OK {
-		return nil, envelope.Err()
-	}
-
-	attached := map[string][]surface.File{}
-	room := int64(surface.MaxArgs / 2)
-	for _, pair := range files {
-		name, path, ok := strings.Cut(pair, "=")
-		isList := command.InputSchema.Properties[name].Items != nil
-		if !ok || args[name] != nil && attached[name] == nil || attached[name] != nil && !isList {
-			return nil, usageError{fmt.Errorf("--file %s: give NAME=PATH, for an argument that has no value yet", pair)}
-		}
-		file, err := localFile(ctx, host, path, min(room, surface.MaxInlineFile))
-		if err != nil {
-			return nil, err
-		}
-		room -= int64(len(file.Data))
-		var value any = file
-		if attached[name] = append(attached[name], file); isList {
-			value = attached[name]
-		}
-		if args[name], err = json.Marshal(value); err != nil {
-			return nil, err
-		}
-	}
-	return json.Marshal(args)
-}
 
 // localFile sends a small file inline, so that repeating the call gives the same arguments, and a large one as an artifact.
 func localFile(ctx context.Context, host *client.Client, path string, inline int64) (surface.File, error) {

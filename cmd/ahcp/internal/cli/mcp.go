@@ -3,46 +3,46 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
 
 	"github.com/ahcp-mesh/ahcp/client"
 	ahcpv1 "github.com/ahcp-mesh/ahcp/gen/ahcp/v1"
 	"github.com/ahcp-mesh/ahcp/internal/mcpserver"
 	"github.com/ahcp-mesh/ahcp/internal/toolcall"
+	"github.com/ahcp-mesh/ahcp/internal/tools"
+	"github.com/ahcp-mesh/ahcp/internal/wire"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
-	var tools []string
-	var names string
+	var globs []string
+	var names, schemas string
 	host := &lastingHost{}
-	host.Remote = host.call
 	command := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve the host's commands as MCP tools on standard input and output",
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
-			selection, err := mcpserver.ParseSelection(tools, names)
+			selection, err := tools.ParseSelection(globs, names, schemas)
 			if err != nil {
 				return usageError{err}
 			}
 			// Standard output belongs to the protocol, so a failure is reported on standard error alone.
 			a.json = false
-			if _, err := host.reconnect(ctx); err != nil {
-				return err
-			}
-			defer func() { host.current().Close() }()
-			server := mcpserver.New(func(*mcp.RequestExtra) mcpserver.Host { return host }, selection)
-			return untilStopped(ctx, server.Run(ctx, &mcp.StdioTransport{MaxLineLength: maxText}))
+			return untilStopped(ctx, host.serveMCP(ctx, selection))
 		}),
 	}
-	command.Flags().StringSliceVar(&tools, "tools", nil, `list each command that matches a glob as a tool, or "all"`)
-	command.Flags().StringVar(&names, "names", "", `"dotted" lists commands under their ids`)
-	command.Flags().StringVar(&host.session, "session", "", `the session of a call that names none (default "default")`)
+	flags := command.PersistentFlags()
+	flags.StringSliceVar(&globs, "tools", nil, `list each command that matches a glob as a tool, or "all"`)
+	flags.StringVar(&names, "names", "", `"dotted" lists commands under their ids`)
+	flags.StringVar(&schemas, "schemas", "", `"exact" lists input schemas as their vendors wrote them`)
+	flags.StringVar(&host.session, "session", "", `the session of a call that names none (default "default")`)
+	command.AddCommand(a.mcpConfigCommand(flags))
 	return command
 }
 
@@ -54,14 +54,63 @@ func untilStopped(ctx context.Context, err error) error {
 	return err
 }
 
-// lastingHost outlasts the local host: an MCP client keeps this process for days, in which the host may stop or move.
+// lastingHost outlasts the local host: an MCP client keeps this process for days, in which the host may stop.
 type lastingHost struct {
-	toolcall.Remote
 	session string
 
 	mu     sync.Mutex
 	client *client.Client
 	target target
+}
+
+func (h *lastingHost) serveMCP(ctx context.Context, selection tools.Selection) error {
+	if _, err := h.reconnect(ctx); err != nil {
+		return err
+	}
+	defer func() { h.current().Close() }()
+	server := mcpserver.New(mcpserver.Config{HostFor: func(*mcp.RequestExtra) mcpserver.Host {
+		return mcpserver.Host{Caller: toolcall.Remote(h.call), Conn: h, Selection: selection}
+	}})
+	ctx, stop := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer stop()
+	// The watch is open before the first list is given, so that no change falls between them.
+	stream := h.openWatch(ctx)
+	watching.Go(func() { h.followChanges(ctx, stream, server.ToolsChanged) })
+	return server.Run(ctx, &mcp.StdioTransport{MaxLineLength: maxText})
+}
+
+// openWatch returns nil if the host does not take the watch.
+func (h *lastingHost) openWatch(ctx context.Context) ahcpv1.DiscoveryService_WatchCommandsClient {
+	stream, err := ahcpv1.NewDiscoveryServiceClient(h).WatchCommands(ctx, &ahcpv1.WatchCommandsRequest{})
+	if err != nil {
+		return nil
+	}
+	if header, _ := stream.Header(); header == nil {
+		return nil
+	}
+	return stream
+}
+
+// followChanges calls changed for each change of the commands, and after each gap in the watch. It never starts the host.
+func (h *lastingHost) followChanges(ctx context.Context, stream ahcpv1.DiscoveryService_WatchCommandsClient, changed func()) {
+	for {
+		for stream != nil {
+			if _, err := stream.Recv(); err != nil {
+				break
+			}
+			changed()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(5 * time.Second):
+		}
+		if stream = h.openWatch(ctx); stream != nil {
+			changed()
+		}
+	}
 }
 
 func (h *lastingHost) current() *client.Client {
@@ -78,23 +127,24 @@ func (h *lastingHost) reconnect(ctx context.Context) (*client.Client, error) {
 	if err != nil || found == h.target {
 		return h.client, err
 	}
-	fresh, err := client.New(found.addr, found.token)
+	fresh, err := found.dial()
 	if err != nil {
 		return nil, err
 	}
-	if h.client != nil {
-		h.client.Close()
+	if old := h.client; old != nil {
+		// It follows the host too, so calls may be running on it.
+		time.AfterFunc(surface.MaxTimeout, func() { old.Close() })
 	}
 	h.client, h.target = fresh, found
 	return fresh, nil
 }
 
-// moved returns a new connection if a failure says that nothing ran and the host is no longer where it was.
-func (h *lastingHost) moved(ctx context.Context, from *client.Client, failure error) *client.Client {
-	if surface.CodeOf(failure) != surface.Unavailable {
+// restarted returns a new connection if a code says that nothing ran, and the host is not the one that it was.
+func (h *lastingHost) restarted(ctx context.Context, tried *client.Client, code surface.Code) *client.Client {
+	if code != surface.Unavailable {
 		return nil
 	}
-	if fresh, err := h.reconnect(ctx); err == nil && fresh != from {
+	if fresh, err := h.reconnect(ctx); err == nil && fresh != tried {
 		return fresh
 	}
 	return nil
@@ -104,21 +154,24 @@ func (h *lastingHost) call(ctx context.Context, request surface.Request) surface
 	request.Session = cmp.Or(request.Session, h.session)
 	c := h.current()
 	envelope := c.Call(ctx, request)
-	if c = h.moved(ctx, c, envelope.Err()); c != nil {
+	if c = h.restarted(ctx, c, envelope.Code); c != nil {
 		return c.Call(ctx, request)
 	}
 	return envelope
 }
 
-func (h *lastingHost) ListCommands(ctx context.Context, request *ahcpv1.ListCommandsRequest) (*ahcpv1.ListCommandsResponse, error) {
+// Invoke is for RPCs that only read, so any of them can be sent again.
+func (h *lastingHost) Invoke(ctx context.Context, method string, request, response any, options ...grpc.CallOption) error {
 	c := h.current()
-	response, err := c.ListCommands(ctx, request)
-	if c = h.moved(ctx, c, err); c != nil {
-		return c.ListCommands(ctx, request)
+	err := c.Conn().Invoke(ctx, method, request, response, options...)
+	if err != nil {
+		if c = h.restarted(ctx, c, wire.FromStatus(err).Code); c != nil {
+			return c.Conn().Invoke(ctx, method, request, response, options...)
+		}
 	}
-	return response, err
+	return err
 }
 
-func (h *lastingHost) Download(ctx context.Context, artifactID string) (surface.File, io.ReadCloser, error) {
-	return h.current().Download(ctx, artifactID)
+func (h *lastingHost) NewStream(ctx context.Context, stream *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	return h.current().Conn().NewStream(ctx, stream, method, options...)
 }
