@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"strings"
@@ -94,6 +95,9 @@ func (g *Guard) dialFirst(ctx context.Context, to endpoint, addrs []netip.Addr) 
 func withoutAddresses(err error) error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the site closed the connection")
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Err

@@ -3,6 +3,7 @@ package chrome
 import (
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/area/bookmark"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/area/clipboard"
+	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/area/devtools"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/area/dialog"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/area/history"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/area/nav"
@@ -20,6 +21,7 @@ func areas() []command.Area {
 		page.Area(),
 		dialog.Area(),
 		clipboard.Area(),
+		devtools.Area(),
 		tab.Area(),
 		bookmark.Area(),
 		history.Area(),

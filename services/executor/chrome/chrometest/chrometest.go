@@ -162,7 +162,7 @@ func (s *Session) OK(id string, args any) Output {
 	s.t.Helper()
 	output, err := s.Call(s.t.Context(), id, args)
 	if err != nil {
-		s.t.Fatalf("%s %.300v: %v", id, args, err)
+		s.t.Fatalf("%s %.300s: %v", id, fmt.Sprint(args), err)
 	}
 	return output
 }
@@ -173,7 +173,7 @@ func (s *Session) Fails(code surface.Code, id string, args any) *surface.Error {
 	output, err := s.Call(s.t.Context(), id, args)
 	failure, ok := errors.AsType[*surface.Error](err)
 	if !ok || failure.Code != code {
-		s.t.Fatalf("%s %.300v: got %.500s and the error %v, want %s", id, args, output, err, code)
+		s.t.Fatalf("%s %.300s: got %.500s and the error %v, want %s", id, fmt.Sprint(args), output, err, code)
 	}
 	return failure
 }

@@ -29,6 +29,9 @@ type ConsoleMessage struct {
 
 func (t *Tab) watchConsole(s *protocol.Session) {
 	say := func(kind, text, address string, line int64) {
+		if t.main.privileged() {
+			return
+		}
 		level := "info"
 		switch kind {
 		case "error", "assert":

@@ -18,13 +18,21 @@ import (
 type load struct {
 	// commits counts the documents shown; moves also counts changes of address within one.
 	commits, moves int
-	// arriving is true from the start of a navigation until its document is shown or it is given up.
-	arriving bool
-	parsing  bool
+	// coming names the navigation that is under way, until its document is shown or it is given up.
+	coming  cdp.LoaderID
+	parsing bool
 	// request is the latest request for a top document; shown is the one behind the present document, if any.
 	request, shown *Request
 	failed         bool // the present document is Chrome's error page
 	challenge      string
+}
+
+func (l *load) arriving() bool { return l.coming != "" }
+
+// fetching reports whether the navigation under way has asked the network for its document. From then on only its own
+// events can end it: those of the page that it replaces may still be on their way.
+func (l *load) fetching() bool {
+	return l.arriving() && l.request != nil && l.request.loader == l.coming
 }
 
 func (t *Tab) watchLoads(s *protocol.Session) {
@@ -41,7 +49,9 @@ func (t *Tab) watchLoads(s *protocol.Session) {
 	on(t, s, page.FrameStartedNavigating, func(e page.EventFrameStartedNavigating) {
 		f := t.frame(e.FrameID)
 		f.requested, f.started = time.Time{}, time.Now()
-		t.load.arriving = t.load.arriving || f == t.main
+		if f == t.main {
+			t.load.coming = e.LoaderID
+		}
 	})
 	on(t, s, page.FrameNavigated, func(e page.EventFrameNavigated) { t.committed(e.Frame) })
 	on(t, s, page.NavigatedWithinDocument, func(e page.EventNavigatedWithinDocument) {
@@ -49,18 +59,20 @@ func (t *Tab) watchLoads(s *protocol.Session) {
 		if f == t.main && f.url != e.URL {
 			t.load.moves++
 		}
-		f.url = e.URL
-		// The page may also rewrite its address while a real navigation is on its way.
-		if r := t.load.request; f != t.main || r == nil || r == t.load.shown || !r.Done.IsZero() {
+		if f.url = e.URL; f != t.main || !t.load.fetching() {
 			t.navigationEnded(f)
 		}
 	})
 	on(t, s, page.FrameStoppedLoading, func(e page.EventFrameStoppedLoading) {
-		if f := t.frames[e.FrameID]; f != nil {
-			requested := f.requested // A page that redirects as it loads asks before it stops.
+		switch f := t.frames[e.FrameID]; {
+		case f == nil:
+		case f != t.main:
+			f.started = time.Time{}
+		case !t.load.arriving():
+			f.started, t.load.parsing = time.Time{}, false
+		case !t.load.fetching():
 			t.navigationEnded(f)
-			f.requested = requested
-			t.load.parsing = t.load.parsing && f != t.main
+			f.requested = time.Now() // It may have been given up, or this may be news of the page before.
 		}
 	})
 	if s == t.Session {
@@ -70,7 +82,9 @@ func (t *Tab) watchLoads(s *protocol.Session) {
 
 func (t *Tab) navigationEnded(f *frame) {
 	f.requested, f.started = time.Time{}, time.Time{}
-	t.load.arriving = t.load.arriving && f != t.main
+	if f == t.main {
+		t.load.coming = ""
+	}
 }
 
 func (t *Tab) committed(shown *cdp.Frame) {
@@ -78,11 +92,17 @@ func (t *Tab) committed(shown *cdp.Frame) {
 	f.parent, f.url = cmp.Or(shown.ParentID, f.parent), cmp.Or(shown.UnreachableURL, shown.URL+shown.URLFragment)
 	f.requested, f.started = time.Time{}, time.Now()
 	t.dropChildren(f.id)
-	t.requests.abandon(func(r *Request) bool { return (r.frame == f.id || f == t.main) && r.loader != shown.LoaderID })
+	t.requests.abandon(func(r *Request) bool {
+		return (r.frame == f.id || f == t.main) && r.loader != shown.LoaderID && (r.loader != t.load.coming || r.loader == "")
+	})
 	if f != t.main {
 		return
 	}
-	t.load = load{commits: t.load.commits + 1, moves: t.load.moves + 1, parsing: true, request: t.load.request, failed: shown.UnreachableURL != ""}
+	before := t.load
+	t.load = load{commits: before.commits + 1, moves: before.moves + 1, parsing: true, request: before.request, failed: shown.UnreachableURL != ""}
+	if before.coming != shown.LoaderID {
+		t.load.coming = before.coming
+	}
 	if r := t.load.request; r != nil && r.loader == shown.LoaderID {
 		t.load.shown, t.load.challenge = r, challengeOf(r)
 	}
@@ -138,7 +158,7 @@ func (t *Tab) Travel(ctx context.Context, depart func() error) (Outcome, error) 
 	if err == nil {
 		err = w.Settle(ctx)
 	}
-	arriving := read(t, func() bool { return t.load.arriving })
+	arriving := read(t, func() bool { return t.load.arriving() })
 	if arriving && !errors.Is(err, ErrDialog) {
 		// Until a navigation ends, Chrome holds back every command to the page.
 		protocol.Post(t.Session, page.StopLoading, cdp.Empty{})

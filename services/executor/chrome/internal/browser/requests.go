@@ -64,7 +64,7 @@ func (t *Tab) watchRequests(s *protocol.Session) {
 			hop.ID = ""
 		})
 		if r := t.requests.begin(s, e); r.Type == network.ResourceTypeDocument && r.frame == t.main.id {
-			t.load.request = r
+			t.load.request, t.load.coming = r, r.loader
 		}
 	})
 	on(t, s, network.ResponseReceived, func(e network.EventResponseReceived) {
@@ -78,6 +78,12 @@ func (t *Tab) watchRequests(s *protocol.Session) {
 		during(e.RequestID, func(r *Request) {
 			r.Error = cmp.Or(e.ErrorText, string(e.BlockedReason), "failed")
 			t.requests.finish(r)
+			// An aborted navigation shows nothing: it was stopped, or was a download or had no content. Any other shows an error page.
+			if r == t.load.request && t.load.fetching() && r.Error == "net::ERR_ABORTED" {
+				if t.navigationEnded(t.main); r.Status != 0 && r.Status != http.StatusNoContent && r.Status != http.StatusResetContent {
+					t.news.downloadDue = time.Now()
+				}
+			}
 		})
 	})
 	protocol.On(s, network.WebSocketCreated, func(e network.EventWebSocketCreated) { t.Browser.demand.note(e.URL) })
@@ -168,6 +174,9 @@ func (r *Request) delivered() bool {
 	return empty && r.Type == network.ResourceTypeFetch || r.MediaType == "text/event-stream" || time.Since(r.lastData) > streamPause
 }
 
+// Failed reports whether the request did not get the site's answer.
+func (r *Request) Failed() bool { return r.Error != "" || r.refused() }
+
 // refused reports whether the answer is the network guard's and not the site's.
 func (r *Request) refused() bool { return r.ResponseHeaders.Get(netguard.RefusedHeader) != "" }
 
@@ -179,12 +188,13 @@ func headers(from network.Headers) http.Header {
 	return all
 }
 
-// Requests returns the tab's latest requests, oldest first.
+// Requests returns the tab's latest http and https requests, oldest first.
 func (t *Tab) Requests() []Request {
-	return read(t, func() []Request {
-		all := make([]Request, len(t.requests.latest))
-		for i, r := range t.requests.latest {
-			all[i] = *r
+	return read(t, func() (all []Request) {
+		for _, r := range t.requests.latest {
+			if strings.HasPrefix(r.URL, "http") {
+				all = append(all, *r)
+			}
 		}
 		return all
 	})

@@ -65,6 +65,7 @@ func (b *Browser) addTab(s *protocol.Session, info *target.Info) {
 	b.announce(t, info.OpenerID)
 
 	on(t, s, inspector.TargetCrashed, func(inspector.EventTargetCrashed) { t.crash() })
+	on(t, s, inspector.Detached, func(inspector.EventDetached) { t.crash() }) // It was discarded, or is about to close.
 	on(t, s, inspector.TargetReloadedAfterCrash, func(inspector.EventTargetReloadedAfterCrash) { t.crashed = false })
 	t.watchDialogs()
 	// A tab in the background then still runs animations, takes keys and can be photographed.

@@ -72,7 +72,7 @@ func (w *Watch) Eventful() bool {
 }
 
 // Arriving reports whether a new document is still on its way. Until it comes, the page answers nothing.
-func (w *Watch) Arriving() bool { return read(w.tab, func() bool { return w.tab.load.arriving }) }
+func (w *Watch) Arriving() bool { return read(w.tab, func() bool { return w.tab.load.arriving() }) }
 
 // Settle waits, within limits, for the activity that has been seen. After each burst the page's queued tasks get to run,
 // since an answer often leads to another request.
@@ -112,7 +112,7 @@ func (w *Watch) Settle(ctx context.Context) error {
 // arrived reports whether no new top document is on its way. The caller holds the monitor, as for busy and extended.
 func (w *Watch) arrived() bool {
 	t := w.tab
-	return !t.load.arriving && time.Since(t.main.requested) > announcedWait || t.Session.Err() != nil
+	return !t.load.arriving() && time.Since(t.main.requested) > announcedWait || t.Session.Err() != nil
 }
 
 func (w *Watch) busy() bool {
@@ -156,7 +156,7 @@ func (w *Watch) awaitOpenedTabs(ctx context.Context, deadline time.Time) error {
 	return w.tab.Browser.awaitFor(ctx, time.Until(deadline), func() bool {
 		return !slices.ContainsFunc(w.tab.news.tabs, func(opened *Tab) bool {
 			return opened.Session.Err() == nil && opened.dialog == nil && len(opened.news.downloads) == 0 &&
-				(opened.main.url == "" || opened.load.arriving || opened.load.parsing)
+				(opened.main.url == "" || opened.load.arriving() || opened.load.parsing)
 		})
 	})
 }
@@ -165,6 +165,11 @@ func (w *Watch) awaitOpenedTabs(ctx context.Context, deadline time.Time) error {
 // an outcome like any other. A navigation to a page that did not load is a failure.
 func (w *Watch) Outcome(ctx context.Context, err error) (Outcome, error) {
 	t := w.tab
+	if errors.Is(err, ErrTabCrashed) {
+		// A tab that closes loses its page first, and then looks like one that crashed.
+		const closing = time.Second
+		_ = t.Browser.awaitFor(context.WithoutCancel(ctx), closing, func() bool { return t.Session.Err() != nil }) // That context never ends.
+	}
 	closed := errors.Is(t.Session.Err(), protocol.ErrDetached)
 	if err != nil && !errors.Is(err, ErrDialog) && !closed {
 		return Outcome{}, err
@@ -175,7 +180,7 @@ func (w *Watch) Outcome(ctx context.Context, err error) (Outcome, error) {
 	var unanswered []Request
 	t.Browser.update(func() {
 		t.takeNews(&o)
-		now, o.Loading = t.load, o.Dialog == nil && !closed && (t.load.arriving || w.busy())
+		now, o.Loading = t.load, o.Dialog == nil && !closed && (t.load.arriving() || w.busy())
 		if o.Navigated = now.moves != w.before.moves; o.Navigated {
 			o.URL = t.main.url
 		}
@@ -184,7 +189,7 @@ func (w *Watch) Outcome(ctx context.Context, err error) (Outcome, error) {
 			now.shown = &shown
 		}
 		for _, r := range t.requests.latest[max(0, len(t.requests.latest)-(t.requests.count-w.request)):] {
-			if r.Error != "" || r.refused() {
+			if r.Failed() {
 				unanswered = append(unanswered, *r)
 			}
 		}

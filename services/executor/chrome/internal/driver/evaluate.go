@@ -85,10 +85,11 @@ func run(ctx context.Context, d *browser.Document, world *runtime.ExecutionConte
 	if err == nil && value.ObjectID != "" {
 		defer protocol.Post(d.Session, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: group})
 	}
-	if err == nil && thrown == nil && value.Subtype == runtime.RemoteObjectSubtypePromise {
+	// A promise is awaited, and one of the browser's own objects, such as a DOMRect, is asked for its JSON.
+	if err == nil && thrown == nil && value.Type == runtime.RemoteObjectTypeObject && value.ObjectID != "" && isOpaque(value) {
 		var awaited runtime.CallFunctionOnResult
 		awaited, err = protocol.Call(ctx, d.Session, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
-			FunctionDeclaration: "x => x", UniqueContextID: world.UniqueID, Arguments: []*runtime.CallArgument{{ObjectID: value.ObjectID}},
+			FunctionDeclaration: "x => x.toJSON?.() ?? x", UniqueContextID: world.UniqueID, Arguments: []*runtime.CallArgument{{ObjectID: value.ObjectID}},
 			ObjectGroup: group, AwaitPromise: new(true), SerializationOptions: deep,
 		})
 		value, thrown = awaited.Result, awaited.ExceptionDetails

@@ -12,7 +12,7 @@ import (
 // Type types a text key by key, at the end of a target or, without one, wherever the caret is.
 func Type(ctx context.Context, t *browser.Tab, target Target, text string, p Patience) (out Filled, err error) {
 	out.Result, err = act(ctx, t, p, func(a *action) error {
-		if err := a.focus(ctx, target, true); err != nil {
+		if err := a.focus(ctx, target, true, true); err != nil {
 			return err
 		}
 		// In batches, so that a dialog stops the rest.
@@ -43,7 +43,7 @@ func Press(ctx context.Context, t *browser.Tab, target Target, chord string, cou
 		return Result{}, explain(err, false)
 	}
 	return act(ctx, t, p, func(a *action) error {
-		err := a.focus(ctx, target, false)
+		err := a.focus(ctx, target, false, chord != "Enter" && chord != "Tab")
 		for i := 0; i < max(count, 1) && err == nil; i++ {
 			err = dispatch(ctx, a, input.DispatchKeyEvent, events...)
 		}
@@ -62,31 +62,41 @@ func SelectText(ctx context.Context, t *browser.Tab, target Target, words string
 	return selected, r, err
 }
 
-// focus gives a target the keyboard, or without one, finds out what has it.
-func (a *action) focus(ctx context.Context, target Target, typing bool) error {
-	if !target.IsZero() {
-		at, err := a.aim(ctx, target, "aimToFocus", aimRequest{Enabled: true, Typing: typing})
-		if err != nil {
-			return err
-		}
-		return a.pressPrepared(ctx, at)
-	}
-	return retry(ctx, 0, func(int) error {
-		return inDocumentOf(ctx, a.tab, Element{}, func(d *browser.Document, _ locator) error {
-			for d != nil {
-				if err := adoptFrames(ctx, d); err != nil {
-					return err
-				}
-				at, err := call[aimed](ctx, d, "focus", none{})
-				if err != nil {
-					return err
-				}
-				a.begun, a.element = append([]*browser.Document{d}, a.begun...), refsOf(d).publish(at.Element)
-				d = childDocument(d, at.Frame)
-			}
-			return nil
+// focus gives a target the keyboard, or without one, finds out what has it. edits says whether the keys to come could change a text.
+func (a *action) focus(ctx context.Context, target Target, typing, edits bool) (err error) {
+	var at aimed
+	if target.IsZero() {
+		err = retry(ctx, 0, func(int) error {
+			return inDocumentOf(ctx, a.tab, Element{}, func(top *browser.Document, _ locator) error {
+				at, err = a.findFocus(ctx, top)
+				return err
+			})
 		})
-	})
+	} else {
+		at, err = a.aim(ctx, target, "aimToFocus", aimRequest{Enabled: true, Typing: typing})
+	}
+	if err == nil && edits && at.Password {
+		err = refuseNearSecret("any key but Enter and Tab in its field", at.document)
+	}
+	if err != nil {
+		return err
+	}
+	return a.pressPrepared(ctx, at)
+}
+
+// findFocus follows the focus down through frames.
+func (a *action) findFocus(ctx context.Context, d *browser.Document) (at aimed, err error) {
+	for ; d != nil; d = childDocument(d, at.Frame) {
+		if err := adoptFrames(ctx, d); err != nil {
+			return at, err
+		}
+		if at, err = call[aimed](ctx, d, "focus", none{}); err != nil {
+			return at, err
+		}
+		at.document, at.HadFocus = d, true
+		a.begun, a.element = append([]*browser.Document{d}, a.begun...), refsOf(d).publish(at.Element)
+	}
+	return at, nil
 }
 
 // pressPrepared presses the keys that the script asked for when it took the focus.

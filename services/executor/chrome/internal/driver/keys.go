@@ -76,6 +76,9 @@ func strike(key kb.Key, held int64) (down, up keyEvent) {
 		held |= int64(kb.ModifierShift)
 	}
 	down = keyEvent{Type: input.DispatchKeyEventTypeRawKeyDown, Key: key.Key, Code: key.Code, WindowsVirtualKeyCode: key.Windows, Modifiers: held}
+	if code, ok := map[string]int64{"Shift": 16, "Control": 17, "Alt": 18}[key.Key]; ok {
+		down.WindowsVirtualKeyCode, down.Location = code, 1 // Pages expect one code for the left and the right key.
+	}
 	up = down
 	up.Type = input.DispatchKeyEventTypeKeyUp
 	if key.Print && held&^int64(kb.ModifierShift) == 0 {

@@ -69,6 +69,11 @@ func dispatch[P any](ctx context.Context, a *action, command cdp.Command[P, cdp.
 
 // Click clicks a target a number of times.
 func Click(ctx context.Context, t *browser.Tab, target Target, b Buttons, count int, p Patience) (Result, error) {
+	if count > 1 || len(b.Modifiers) > 0 {
+		if err := refuseNearSecret("a click that can select text", t.Documents()...); err != nil {
+			return Result{}, err
+		}
+	}
 	return act(ctx, t, p, func(a *action) error {
 		_, err := a.click(ctx, target, "aim", aimRequest{}, b, count)
 		return err
@@ -175,6 +180,9 @@ func Trace(ctx context.Context, t *browser.Tab, within Element, path []Point, b 
 // stroke holds the button down while travel moves the mouse. Each move is awaited, or Chrome would merge them.
 // If the page starts an HTML drag, Chrome hands it over, and the moves go on as drag events.
 func (a *action) stroke(ctx context.Context, b Buttons, at Point, travel func(moveTo func(Point) error) error) error {
+	if err := refuseNearSecret("dragging", a.tab.Documents()...); err != nil {
+		return err
+	}
 	s := a.tab.Session
 	var carried atomic.Pointer[input.DragData]
 	defer protocol.On(s, input.DragIntercepted, func(e input.EventDragIntercepted) {

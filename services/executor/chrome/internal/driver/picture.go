@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
@@ -39,8 +40,26 @@ func Screenshot(ctx context.Context, t *browser.Tab, shot Shot) (image []byte, c
 			return nil, false, err
 		}
 	}
+	defer keepDrawing(t)()
 	taken, err := protocol.Call(ctx, t.Session, page.CaptureScreenshot, params)
 	return taken.Data, cut, err
+}
+
+// keepDrawing helps a screenshot that is slow to come. Chrome all but stops drawing a tab in the background, unless
+// someone is watching it: so a screencast of a few pixels runs until stop is called.
+func keepDrawing(t *browser.Tab) (stop func()) {
+	const slow, pixels = 120 * time.Millisecond, 16
+	started := make(chan struct{})
+	timer := time.AfterFunc(slow, func() {
+		defer close(started)
+		protocol.Post(t.Session, page.StartScreencast, page.StartScreencastParams{MaxWidth: pixels, MaxHeight: pixels})
+	})
+	return func() {
+		if !timer.Stop() {
+			<-started
+			protocol.Post(t.Session, page.StopScreencast, cdp.Empty{})
+		}
+	}
 }
 
 // areaOf is where an element, or else the whole page, lies in the document, and whether that reaches outside the view.

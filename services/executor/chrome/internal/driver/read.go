@@ -175,6 +175,9 @@ func HTML(ctx context.Context, t *browser.Tab, root Element) (markup string, err
 
 // CountShown counts the visible elements that match a selector, in every frame.
 func CountShown(ctx context.Context, t *browser.Tab, selector string) (total int, err error) {
+	if err := refuseProbingSelector(t, selector); err != nil {
+		return 0, err
+	}
 	for _, d := range t.Documents() {
 		n, err := 0, surveyNow(ctx, d)
 		if err == nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
 
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/browser"
@@ -27,6 +28,16 @@ type scroller struct {
 	Width  float64 `json:"width"`
 	Height float64 `json:"height"`
 }
+
+// wheelEvent keeps a delta of zero, which Chrome requires and cdproto's type leaves out.
+type wheelEvent struct {
+	Type input.DispatchMouseEventType `json:"type"`
+	Point
+	DeltaX float64 `json:"deltaX"`
+	DeltaY float64 `json:"deltaY"`
+}
+
+var turnWheel = cdp.Command[wheelEvent, cdp.Empty]{Method: input.CommandDispatchMouseEvent}
 
 // Scroll scrolls the page, or turns the wheel over a target. Without a direction it brings the target into view.
 // The distance is in pixels; zero means most of a screen.
@@ -59,9 +70,8 @@ func Scroll(ctx context.Context, t *browser.Tab, target Target, direction string
 			// As with the scroll bar: a wheel would go to whatever box lies under the pointer.
 			_, err = call[none](ctx, at.document, "scrollBy", delta)
 		default:
-			wheel := input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMouseWheel, X: at.X, Y: at.Y, DeltaX: delta.X, DeltaY: delta.Y}
 			if err = AwaitPaint(ctx, a.tab); err == nil {
-				err = dispatch(ctx, a, input.DispatchMouseEvent, Buttons{}.move(at.Point, false), wheel)
+				err = dispatch(ctx, a, turnWheel, wheelEvent{input.DispatchMouseEventTypeMouseWheel, at.Point, delta.X, delta.Y})
 			}
 		}
 		if err == nil {

@@ -2,6 +2,8 @@ package driver
 
 import (
 	"context"
+	"regexp"
+	"slices"
 	"sync/atomic"
 
 	"github.com/ahcp-mesh/ahcp/executorkit"
@@ -65,6 +67,25 @@ func allowScript(d *browser.Document, origin string) error {
 	}
 	return nil
 }
+
+// refuseNearSecret refuses what could take a saved password apart, after which its pieces would not be masked:
+// editing it, selecting it with the mouse, or testing it against a selector.
+func refuseNearSecret(what string, documents ...*browser.Document) error {
+	if slices.ContainsFunc(documents, func(d *browser.Document) bool { return exposureOf(d).holdsSecret.Load() }) {
+		return denied("a saved password has been filled in on this page, so %s is refused until the page has navigated", what)
+	}
+	return nil
+}
+
+// refuseProbingSelector refuses a selector that matches a part of an attribute, in which a page may repeat a password.
+func refuseProbingSelector(t *browser.Tab, selector string) error {
+	if !partialMatch.MatchString(selector) {
+		return nil
+	}
+	return refuseNearSecret("a selector on a part of an attribute", t.Documents()...)
+}
+
+var partialMatch = regexp.MustCompile(`(?s)[~|^$*](/\*.*\*/)?=`)
 
 func denied(format string, args ...any) error {
 	return executorkit.Refuse(surface.Errorf(surface.PermissionDenied, format, args...))

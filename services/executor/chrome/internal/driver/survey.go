@@ -74,22 +74,39 @@ type survey struct {
 	document  *browser.Document
 	listeners protocol.Reply[listenerList]
 	markup    protocol.Reply[markup]
+	// framed are the listeners in frames of the same process, which Chrome counts among the document's own.
+	framed []protocol.Reply[listenerList]
 }
 
-func beginSurvey(ctx context.Context, d *browser.Document) (survey, error) {
+func beginSurvey(ctx context.Context, d *browser.Document) (s survey, err error) {
+	s.document = d
+	if s.listeners, err = askListeners(ctx, d); err != nil {
+		return s, err
+	}
+	s.markup = protocol.Send(d.Session, getMarkup, dom.GetOuterHTMLParams{ObjectID: findingsOf(d).root, IncludeShadowDOM: new(true)})
+	for _, child := range d.Children() {
+		if child.Session != d.Session {
+			continue
+		}
+		if framed, err := askListeners(ctx, child); err == nil { // Otherwise the frame has gone, with its listeners.
+			s.framed = append(s.framed, framed)
+		}
+	}
+	return s, nil
+}
+
+func askListeners(ctx context.Context, d *browser.Document) (reply protocol.Reply[listenerList], err error) {
 	known := findingsOf(d)
 	if commit := d.Tab.Commits(); known.root == "" || known.commit != commit {
-		root, err := protocol.Call(ctx, d.Session, runtime.Evaluate, runtime.EvaluateParams{Expression: "document", UniqueContextID: d.World.UniqueID})
+		params := runtime.EvaluateParams{Expression: "document", UniqueContextID: d.World.UniqueID}
+		root, err := protocol.Call(ctx, d.Session, runtime.Evaluate, params)
 		if err != nil {
-			return survey{}, inDocument(d, err)
+			return reply, inDocument(d, err)
 		}
 		known.root, known.commit = root.Result.ObjectID, commit
 	}
-	return survey{
-		document:  d,
-		listeners: protocol.Send(d.Session, getListeners, domdebugger.GetEventListenersParams{ObjectID: known.root, Depth: new(int64(-1)), Pierce: new(true)}),
-		markup:    protocol.Send(d.Session, getMarkup, dom.GetOuterHTMLParams{ObjectID: known.root, IncludeShadowDOM: new(true)}),
-	}, nil
+	params := domdebugger.GetEventListenersParams{ObjectID: known.root, Depth: new(int64(-1)), Pierce: new(true)}
+	return protocol.Send(d.Session, getListeners, params), nil
 }
 
 // finish tells the script what is new, given how many closed roots it knows of, and reports whether anything was.
@@ -106,6 +123,13 @@ func (s survey) finish(ctx context.Context, knownRoots int) (news bool, err erro
 	known.size = len(page.Encoded)
 
 	now := listed.flags()
+	// A frame's node must not be resolved here: it would keep this document's prototypes, and be a stranger in its own.
+	for _, reply := range s.framed {
+		framed, _ := reply.Wait(ctx) // A frame that has gone has none.
+		for _, listener := range framed.Listeners {
+			delete(now, listener.Node)
+		}
+	}
 	facts := map[cdp.BackendNodeID]any{}
 	for node := range known.listeners {
 		if now[node] == 0 {
@@ -224,7 +248,7 @@ func adopt(ctx context.Context, d *browser.Document, facts map[cdp.BackendNodeID
 		arguments := []*runtime.CallArgument{{}}
 		var told []any
 		for i, reply := range replies {
-			// A node that does not resolve has gone, or belongs to a frame.
+			// A node that does not resolve has gone.
 			if resolved, err := reply.Wait(ctx); err == nil && resolved.Object.ObjectID != "" {
 				arguments, told = append(arguments, &runtime.CallArgument{ObjectID: resolved.Object.ObjectID}), append(told, facts[nodes[i]])
 			}

@@ -67,7 +67,7 @@ func inDocumentOf(ctx context.Context, t *browser.Tab, e Element, use func(*brow
 	if err != nil {
 		return err
 	}
-	if err := top.RefuseIfPrivileged(); err != nil {
+	if err := errors.Join(top.RefuseIfPrivileged(), refuseProbingSelector(t, e.Selector)); err != nil {
 		return err
 	}
 	if e.Ref != "" {

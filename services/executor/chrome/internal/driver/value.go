@@ -30,10 +30,15 @@ type valueWriter struct {
 	open map[int64]bool
 }
 
+// isOpaque reports whether the serialization tells only a value's type.
+func isOpaque(value *runtime.RemoteObject) bool {
+	return value.DeepSerializedValue == nil || value.DeepSerializedValue.Value == nil
+}
+
 // plainJSON writes a script's value as JSON. What JSON has no form for becomes a string that describes it.
 func plainJSON(value *runtime.RemoteObject) (jsontext.Value, error) {
 	deep := value.DeepSerializedValue
-	if deep == nil || deep.Value == nil && value.Description != "" || deep.Type == "node" {
+	if deep == nil || isOpaque(value) && value.Description != "" || deep.Type == "node" {
 		return jsontext.AppendQuote(nil, value.Description)
 	}
 	var buffer bytes.Buffer

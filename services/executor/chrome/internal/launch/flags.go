@@ -62,6 +62,9 @@ func flags(o Options) []string {
 		"--allow-pre-commit-input",
 		"--disable-back-forward-cache", // Each document then has one life, and its refs end with it.
 
+		// Chromium 156 can crash when a minor collection drops the wrappers that reading a page has made.
+		"--js-flags=--no-reclaim-unmodified-wrappers",
+		"--enable-features=WebContentsDiscard", // A discarded tab keeps its target, and so its id.
 		"--disable-features=" + strings.Join([]string{
 			"AutofillServerCommunication", "NetworkTimeServiceQuerying", "OptimizationHints", "Translate", // They call Google.
 			"MediaRouter", "DialMediaRouteProvider", // They search the local network.

@@ -67,8 +67,12 @@ func find(ctx context.Context, call command.TabCall, in findArgs) (out findOutpu
 		return out, surface.Errorf(surface.InvalidArgument, "give /text, /role or both")
 	}
 	out.textOutput, err = paged(call.Tab, in.Paging, func() (snapshot, error) {
-		reading, err := driver.Read(ctx, call.Tab, driver.Query{Format: driver.Outline, Sought: sought})
-		reading.Text = out.keepMatches(reading.Text, sought, strings.ToLower(in.Role))
+		query := driver.Query{Format: driver.Outline, Sought: sought}
+		if call.Browser.HasSecrets() {
+			query.Sought = "" // The search must not see what the agent may not, or it could be used to guess that.
+		}
+		reading, err := driver.Read(ctx, call.Tab, query)
+		reading.Text = out.keepMatches(call.Browser.Mask(reading.Text), sought, strings.ToLower(in.Role))
 		return outlineOf(reading, "[Nothing visible matches.]"), err
 	})
 	return out, err
@@ -175,7 +179,7 @@ func (in waitArgs) unmet(ctx context.Context, t *browser.Tab) (string, error) {
 	}
 	if in.Text != "" {
 		reading, err := driver.Read(ctx, t, driver.Query{Format: driver.Plain})
-		shown := strings.ReplaceAll(reading.Text, "@\u2060", "@")
+		shown := t.Browser.Mask(strings.ReplaceAll(reading.Text, "@\u2060", "@"))
 		if err != nil || strings.Contains(fold(shown), fold(in.Text)) == in.Gone {
 			return fmt.Sprintf("the text %q %s", in.Text, state), err
 		}

@@ -2,6 +2,7 @@
 
 import { generatedText, nameOf } from "./names.js";
 import { collapse } from "./text.js";
+import { matches } from "./tree.js";
 
 /** @typedef {import("./sight.js").Sight} Sight */
 
@@ -96,9 +97,9 @@ export function affordanceOf({ element, style }, { cursor, delegated }, hoverTri
  */
 function isItem(element) {
   if (element instanceof SVGGeometryElement) return true;
-  if (element.matches("li, tr")) return !element.querySelector("li, tr") && !isOnlyAControl(element);
-  if (!element.matches("div, span, img, i, a, td:empty") || element.closest("p, li, td:not(:empty), th, label, pre")) return false;
-  return element.childElementCount === 0 && (element.textContent.trim() !== "" || element.matches("img, i, td"));
+  if (matches(element, "li, tr")) return !element.querySelector("li, tr") && !isOnlyAControl(element);
+  if (!matches(element, "div, span, img, i, a, td:empty") || element.closest("p, li, td:not(:empty), th, label, pre")) return false;
+  return element.childElementCount === 0 && (element.textContent.trim() !== "" || matches(element, "img, i, td"));
 }
 
 /** @param {Element} element */
@@ -114,7 +115,7 @@ export function hasParts(element) {
   const first = element.firstElementChild;
   if (!first) return false;
   if (!first.nextElementSibling) return hasParts(first);
-  return [...element.children].some((child) => child.localName === child.nextElementSibling?.localName);
+  return [...element.querySelectorAll(":scope > *")].some((child) => child.localName === child.nextElementSibling?.localName);
 }
 
 /**

@@ -14,7 +14,7 @@ import { intersection, isShown, viewportBox } from "./sight.js";
 import { holdsPassword, isDisabled, isReadOnly } from "./states.js";
 import { aimAt, describe, leaveFrame, matchesOf, resolve } from "./target.js";
 import { collapse, Problem, quote, shorten } from "./text.js";
-import { adoptClosedRoot, countClosedRoots, elementAt, encloses, focusedElement, queryDeep, shadowOf } from "./tree.js";
+import { adoptClosedRoot, countClosedRoots, elementAt, encloses, focusedElement, matches, queryDeep, shadowOf } from "./tree.js";
 import { beyondView, drawMarks, restingPlace, scrollerOf } from "./view.js";
 import { beginAction, endAction, expectPress, finishTransitions, install, nextFrame, nextTask } from "./watch.js";
 
@@ -113,7 +113,7 @@ const calls = {
     const field = fieldOf(resolve(aim), TEXT_FIELDS);
     checkFillable(field, aim.value);
     const aimed = await approach(field, aim);
-    return { ...aimed, ...prepareFill(field, aim.value), password: field.matches("input[type=password]") };
+    return { ...aimed, ...prepareFill(field, aim.value), password: matches(field, "input[type=password]") };
   },
 
   /** @param {Aim & {values: string[]}} aim */
@@ -143,8 +143,11 @@ const calls = {
     const aimed = await approach(element, aim);
     const hadFocus = encloses(element, focusedElement());
     focusOn(element);
-    prepareTyping();
-    return { ...aimed, keys: aim.typing && !hadFocus && element.matches(TEXT_FIELDS) ? ["ControlOrMeta+End"] : [] };
+    return {
+      ...aimed,
+      password: holdsPassword(prepareTyping() ?? element),
+      keys: aim.typing && !hadFocus && matches(element, TEXT_FIELDS) ? ["ControlOrMeta+End"] : [],
+    };
   },
 
   /** Begins an action on whatever has the keyboard. If that is a frame, the host asks again there. */
@@ -152,7 +155,11 @@ const calls = {
     const field = prepareTyping();
     beginAction((subject = field));
     const isPage = !field || (field === document.body && roleOf(field) !== "textbox");
-    return { element: isPage ? "the page" : describe(field), frame: field ? frameIds.get(field) : undefined };
+    return {
+      element: isPage ? "the page" : describe(field),
+      password: Boolean(field && holdsPassword(field)),
+      frame: field ? frameIds.get(field) : undefined,
+    };
   },
 
   /** @param {Aim & {text: string}} aim */
@@ -177,7 +184,7 @@ const calls = {
   kindOf(target) {
     const field = fieldOf(resolve(target), `${TEXT_FIELDS}, select, ${TICK_BOXES}`);
     if (field instanceof HTMLSelectElement) return "select";
-    return field.matches(TICK_BOXES) ? "check" : "fill";
+    return matches(field, TICK_BOXES) ? "check" : "fill";
   },
 
   /** @param {{ofSubject: boolean, sideways: boolean}} request */

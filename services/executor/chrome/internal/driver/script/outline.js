@@ -10,7 +10,7 @@ import { CELLS, CONTAINERS, FIELDS, isEditor, NAMED_BY_CONTENT, roleOf, wordSet 
 import { flowsInline, isShown, look, showsText, surroundingsOf, textInView } from "./sight.js";
 import { statesOf, valueOf } from "./states.js";
 import { collapse, quote, shorten } from "./text.js";
-import { eachChild, nearest } from "./tree.js";
+import { eachChild, matches, nearest } from "./tree.js";
 
 /** @typedef {import("./sight.js").Sight} Sight */
 /** @typedef {import("./sight.js").Box} Box */
@@ -148,7 +148,7 @@ export class Outline {
         this.#visit(child, sight, context);
       } else if (child instanceof Text) {
         if (!out.preformatted && !/\S/.test(child.data)) out.run += " ";
-        else if ((readable ??= showsText(sight))) this.#text(textInView(child, sight), element);
+        else if ((readable ??= showsText(sight))) this.#text(textInView(child, sight), outer.inControl ? null : element);
       }
     });
     if (out.preformatted !== wasPreformatted) this.#flush();
@@ -157,12 +157,12 @@ export class Outline {
 
   /**
    * @param {string} text
-   * @param {Element} parent
+   * @param {Element | null} parent It is null inside a control, which has a ref already.
    */
   #text(text, parent) {
     const out = this.#out;
     out.run += text;
-    if (!this.#sought || out.owner) return;
+    if (!this.#sought || !parent || out.owner) return;
     if (collapse(text).toLowerCase().includes(this.#sought)) {
       out.owner = parent;
     } else if (
@@ -186,6 +186,7 @@ export class Outline {
     const text = out.preformatted ? out.run.replace(/^\s*\n|\s+$/g, "") : collapse(out.run);
     if (text) {
       out.lines.push(out.owner ? `text ${quote(this.#excerpt(text))} ${refOf(out.owner)}` : quote(text));
+      if (out.owner) out.plain = null;
       if (out.plain !== null) out.plain += out.plain ? ` ${text}` : text;
     }
     out.run = "";
@@ -258,7 +259,7 @@ export class Outline {
     const placeholder = collapse(element.getAttribute("placeholder") ?? "");
     if (placeholder && placeholder !== name) line += ` placeholder=${quote(shorten(placeholder, LONGEST_NAME))}`;
     if (!name) line += ` hint=${quote(guessName(element))}`;
-    if (element.matches("input, select, textarea")) return this.#write(line);
+    if (matches(element, "input, select, textarea")) return this.#write(line);
     const inner = this.#gather(() => this.#children(sight, { ...context, inControl: true }));
     const cutShort = isEditor(element) && line.includes('…"');
     this.#write(line, inner.plain === null || cutShort ? inner.lines : []);
@@ -276,7 +277,7 @@ export class Outline {
     if (!control || labelsOf(control)[0] !== label) return false;
     const role = roleOf(control);
     const name = nameOf(control, false);
-    const standsIn = control.matches("[type=checkbox], [type=radio], [type=file]") && !isShown(control);
+    const standsIn = matches(control, "[type=checkbox], [type=radio], [type=file]") && !isShown(control);
     if (!standsIn && !control.checkVisibility()) return false;
     if (standsIn) this.#write(`${role} ${quote(shorten(name, LONGEST_NAME))} ${refOf(control)}${statesOf(control, role, false)}`);
     const inner = this.#gather(() => this.#children(sight, { ...context, inControl: true }));
@@ -343,7 +344,7 @@ export class Outline {
    */
   #inside({ element, style }, context) {
     const delegates = listensForClicks(element) && style.cursor !== "pointer" && hasParts(element);
-    return { ...context, delegated: delegates || (context.delegated && !element.matches("li, tr")) };
+    return { ...context, delegated: delegates || (context.delegated && !matches(element, "li, tr")) };
   }
 
   /**
@@ -369,7 +370,7 @@ export class Outline {
       this.#write((name ? `${role} ${quote(name)}` : role) + tail, inner.lines);
     } else if (role === "listitem" && inner.lines.length === 1) {
       this.#write(inner.plain === null ? joined : `${role} ${joined}`);
-    } else if (inner.plain !== null && !this.#sought) {
+    } else if (inner.plain !== null) {
       this.#write(`${role} ${role === "row" ? joined : quote(inner.plain)}${tail}`);
     } else {
       this.#write(`${role}${tail} ${joined}`);
@@ -417,7 +418,7 @@ function containerStates({ element, scrolls }, role) {
   if (role === "heading") return ` [level ${Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2}]`;
   if (scrolls) return ` [scrolls: ${describeScroll(element)}]`;
   if (role === "row") return element.getAttribute("aria-selected") === "true" ? " [selected]" : "";
-  return element.matches(":modal, [aria-modal=true]") ? " [modal]" : "";
+  return matches(element, ":modal, [aria-modal=true]") ? " [modal]" : "";
 }
 
 /**

@@ -4,6 +4,7 @@
 // remembers what its row said.
 
 import { collapse, Problem, quote, shorten } from "./text.js";
+import { matches } from "./tree.js";
 
 /**
  * @typedef {object} Entry
@@ -91,7 +92,7 @@ function rowOf(element) {
   /** @type {Element | null} */
   let outer = element;
   for (let depth = 0; outer && depth <= ROW_DEPTH; depth++) {
-    const isItem = outer.matches("div, article, section, label, p, a") || outer.localName.includes("-");
+    const isItem = matches(outer, "div, article, section, label, p, a") || outer.localName.includes("-");
     if (
       isItem &&
       (looksAlike(outer, outer.previousElementSibling) || looksAlike(outer, outer.nextElementSibling) || rowMemory.has(outer))
@@ -127,7 +128,7 @@ function wordsOf(row) {
   if (words) return words;
   rowsNow.set(row, (words = []));
   collectWords(row.shadowRoot ?? row, words, NOT_IDENTITY);
-  if (!words.length && row.matches(ROWS)) collectWords(row, words, "script, style, textarea, [contenteditable]");
+  if (!words.length && matches(row, ROWS)) collectWords(row, words, "script, style, textarea, [contenteditable]");
   return words;
 }
 
@@ -141,7 +142,7 @@ function collectWords(parent, words, skipped) {
     if (child instanceof Text) {
       const word = collapse(child.data.slice(0, 200));
       if (word) words.push(word);
-    } else if (child instanceof Element && !(child instanceof HTMLFormElement) && !child.matches(skipped)) {
+    } else if (child instanceof Element && !(child instanceof HTMLFormElement) && !matches(child, skipped)) {
       collectWords(child, words, skipped);
     }
   }

@@ -1,7 +1,7 @@
 // What a person can see: on the page at all, and in view now.
 
 import { wordSet } from "./roles.js";
-import { eachChild, parentOf } from "./tree.js";
+import { eachChild, matches, parentOf } from "./tree.js";
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
 
@@ -103,11 +103,12 @@ export function look(element, outer) {
   const position = style.position;
   let bounds = outer.flow;
   if (position === "absolute" || position === "fixed") {
-    if (isClippedAway(style) && !isNativeControl(element)) return null;
+    if (/^rect\(([01]px(, |\))){4}/.test(style.clip) && !isNativeControl(element)) return null;
     const pinned = position === "fixed" && !(element instanceof HTMLElement && element.offsetParent);
     bounds = pinned ? outer.fixed : outer.absolute;
   }
   const box = element.getBoundingClientRect();
+  if (display !== "inline" && isShrunkAway(box, style) && !isNativeControl(element)) return null;
   shown &&= touches(box, bounds.reach);
   if (bounds.window && !touches(box, bounds.window)) {
     if (!reachesInto(element, bounds.window)) return null;
@@ -121,7 +122,7 @@ export function look(element, outer) {
 }
 
 /** @param {Element} element */
-const isNativeControl = (element) => element.matches("input, select");
+const isNativeControl = (element) => matches(element, "input, select");
 
 /**
  * A transparent native control usually lies over its styled stand-in, and something that is fading in is about to be seen.
@@ -131,9 +132,14 @@ function countsWhileTransparent(element) {
   return isNativeControl(element) || element.getAnimations().some((animation) => animation.playState === "running");
 }
 
-/** @param {CSSStyleDeclaration} style */
-function isClippedAway(style) {
-  return /^rect\(([01]px(, |\))){4}/.test(style.clip) || /^inset\((50|100)%\)/.test(style.clipPath);
+/**
+ * @param {DOMRect} box
+ * @param {CSSStyleDeclaration} style
+ */
+function isShrunkAway(box, style) {
+  if ((!box.width || !box.height) && (/^matrix\(0, 0, |^matrix\([^,]*, [^,]*, 0, 0, /.test(style.transform) || style.scale === "0"))
+    return true;
+  return /^(inset\((50|100)%\)|circle\(0(px|%)[ )])/.test(style.clipPath);
 }
 
 /**

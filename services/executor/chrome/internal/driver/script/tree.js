@@ -14,6 +14,12 @@ const firstChild = nodeGetter("firstChild");
 const nextSibling = nodeGetter("nextSibling");
 const parentNode = nodeGetter("parentNode");
 
+/**
+ * @param {Element} element
+ * @param {string} selector
+ */
+export const matches = (element, selector) => Element.prototype.matches.call(element, selector);
+
 /** @param {ShadowRoot} root */
 export function adoptClosedRoot(root) {
   if (closedRoots.has(root.host)) return;
