@@ -25,6 +25,8 @@ type Schema struct {
 	root *jsonschema.Schema
 	// secrets holds the JSON pointers of the subschemas marked "x-secret".
 	secrets map[string]bool
+	// shares is true if references lead to some subschema in more than one way.
+	shares bool
 }
 
 // CompileSchema compiles a JSON Schema, of draft 2020-12 unless it says otherwise. It may refer only to itself,
@@ -46,6 +48,9 @@ func CompileSchema(text jsontext.Value) (*Schema, error) {
 		return nil, err
 	}
 	schema := &Schema{root: root, secrets: map[string]bool{}}
+	if schema.shares, err = checkFanOut(root); err != nil {
+		return nil, err
+	}
 	findSecrets(document, "", schema.secrets)
 	return schema, nil
 }
@@ -64,6 +69,9 @@ func (v Violation) String() string {
 
 // Validate returns every way in which value fails the schema, in order of pointer.
 func (s *Schema) Validate(value any) []Violation {
+	if !s.affordable(value) {
+		return []Violation{{Message: "is nested too deeply to be checked against this schema, whose branches multiply at each level"}}
+	}
 	failure, failed := errors.AsType[*jsonschema.ValidationError](s.root.Validate(value))
 	if !failed {
 		return nil

@@ -64,17 +64,7 @@ func withBranches(pending []*jsonschema.Schema) []*jsonschema.Schema {
 			continue
 		}
 		all = append(all, schema)
-		pending = append(pending, schema.Ref, schema.RecursiveRef, schema.If, schema.Then, schema.Else, schema.Not)
-		pending = append(append(append(pending, schema.AllOf...), schema.AnyOf...), schema.OneOf...)
-		if schema.DynamicRef != nil {
-			pending = append(pending, schema.DynamicRef.Ref)
-		}
-		for _, dependent := range schema.DependentSchemas {
-			pending = append(pending, dependent)
-		}
-		for _, dependent := range schema.Dependencies {
-			pending = append(pending, asSchema(dependent))
-		}
+		pending = branches(pending, schema)
 	}
 	return all
 }
