@@ -42,7 +42,19 @@ type Exec struct {
 	Env  map[string]Template
 	// StdinJSON pipes the arguments in, and StdoutJSON takes what the program prints as the output itself.
 	StdinJSON, StdoutJSON bool
-	// Parameters holds the properties of the input schema by name.
+	// StdoutAuto is StdoutJSON for a program that prints a JSON object, and otherwise text.
+	StdoutAuto bool
+	// Stdin, if set, names the one argument to pipe in.
+	Stdin string
+	// Inputs names the arguments that are files, or lists of them. Their placeholders become paths.
+	Inputs []string
+	// Outputs holds the names of the files that the program writes, by their field in the output, which is their placeholder too.
+	Outputs map[string]Template
+	// Dir, if set, is where the program runs instead of the workspace. It is read from the package's folder.
+	Dir string
+	// ArgsEnv and DirEnv name the variables that get all the arguments as JSON, and the folder that the program runs in.
+	ArgsEnv, DirEnv []string
+	// Parameters holds the properties of the input schema, and the Outputs, by name.
 	Parameters map[string]Parameter
 }
 
@@ -84,10 +96,15 @@ func (t Template) Literal() (string, bool) {
 // Exec reads an implementation of the kind KindExec.
 func (c *Command) Exec() (*Exec, error) {
 	var written struct {
-		Argv   []jsontext.Value  `json:"argv"`
-		Env    map[string]string `json:"env"`
-		Stdin  string            `json:"stdin"`
-		Stdout string            `json:"stdout"`
+		Argv    []jsontext.Value  `json:"argv"`
+		Env     map[string]string `json:"env"`
+		Stdin   string            `json:"stdin"`
+		Stdout  string            `json:"stdout"`
+		Inputs  []string          `json:"inputs"`
+		Outputs map[string]string `json:"outputs"`
+		Dir     string            `json:"dir"`
+		ArgsEnv []string          `json:"args_env"`
+		DirEnv  []string          `json:"dir_env"`
 	}
 	if err := json.Unmarshal(c.Implementation, &written); err != nil {
 		return nil, fmt.Errorf("reading the implementation of %s: %w", c.ID, err)
@@ -96,7 +113,25 @@ func (c *Command) Exec() (*Exec, error) {
 		Env:        map[string]Template{},
 		StdinJSON:  written.Stdin == "json",
 		StdoutJSON: written.Stdout == "json",
+		StdoutAuto: written.Stdout == "auto",
+		Inputs:     written.Inputs,
+		Outputs:    map[string]Template{},
+		Dir:        written.Dir,
+		ArgsEnv:    written.ArgsEnv,
+		DirEnv:     written.DirEnv,
 		Parameters: parameters(c.InputSchema),
+	}
+	if !e.StdinJSON {
+		e.Stdin = strings.Trim(written.Stdin, "{}")
+	}
+	for field, name := range written.Outputs {
+		e.Outputs[field] = e.template(name)
+	}
+	for field := range written.Outputs {
+		if _, taken := e.Parameters[field]; taken {
+			return nil, fmt.Errorf("%q is both an argument and an output file of %s", field, c.ID)
+		}
+		e.Parameters[field] = Parameter{}
 	}
 	for name, value := range written.Env {
 		e.Env[name] = e.template(value)

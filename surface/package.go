@@ -27,6 +27,7 @@ type Package struct {
 	Badge             string           `json:"badge"`
 	Software          Party            `json:"software"`
 	Vendor            Party            `json:"vendor"`
+	Connection        *Connection      `json:"connection,omitzero"`
 	Features          []Feature        `json:"features"`
 	UncoveredFeatures []jsontext.Value `json:"uncovered_features"`
 	OutOfScope        []Exclusion      `json:"out_of_scope,omitempty"`

@@ -18,11 +18,14 @@ import (
 func (c *check) checkImplementation(at jsontext.Pointer, command *surface.Command) {
 	switch kind := command.Kind(); kind {
 	case surface.KindExec:
-		// An implementation that cannot be read has failed the schema.
 		if exec, err := command.Exec(); err == nil {
 			c.checkExec(at, exec)
+		} else if !c.failed[surface.GateSchemaValid] {
+			c.fail(at+"/implementation", err.Error(), "Give each argument and each output file a name of its own.")
 		}
-	case "", surface.KindHTTP, surface.KindGRPC, surface.KindMCP:
+	case surface.KindHTTP, surface.KindGRPC, surface.KindMCP:
+		c.checkRemote(at, command)
+	case "":
 	default:
 		c.warn(at+"/implementation/kind", fmt.Sprintf("no adapter has the kind %q, so the command needs an executor of its own", kind),
 			`Write "exec", "http", "grpc" or "mcp" if an adapter is to run it.`)
@@ -55,6 +58,23 @@ func (c *check) checkExec(command jsontext.Pointer, exec *surface.Exec) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(exec.Env)) {
 		e.checkTemplate((at + "/env").AppendToken(name), exec.Env[name])
+	}
+	for _, field := range slices.Sorted(maps.Keys(exec.Outputs)) {
+		e.checkTemplate((at + "/outputs").AppendToken(field), exec.Outputs[field])
+	}
+	for i, name := range exec.Inputs {
+		e.checkDeclared(pointer("%s/inputs/%d", at, i), name)
+	}
+	if exec.Stdin != "" {
+		e.checkDeclared(at+"/stdin", exec.Stdin)
+	}
+	if len(exec.Outputs) > 0 && (exec.StdoutJSON || exec.StdoutAuto) {
+		c.fail(at+"/stdout", `with "outputs", what the program prints can only be text`, `Remove "stdout".`)
+	}
+	for _, name := range slices.Sorted(maps.Keys(exec.Parameters)) {
+		if exec.Dir != "" && exec.Parameters[name].Path {
+			c.fail(at+"/dir", fmt.Sprintf("the workspace path %q would be read from this folder", name), `Remove "dir".`)
+		}
 	}
 }
 

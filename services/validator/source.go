@@ -43,7 +43,9 @@ func (p *place) lineOf(at jsontext.Pointer) int {
 	return p.line
 }
 
-func readSource(content []byte) (*source, *Problem) {
+func readSource(content []byte) (*source, *Problem) { return readText(content, false) }
+
+func readText(content []byte, lenient bool) (*source, *Problem) {
 	if len(content) > surface.MaxPackage {
 		return nil, tooLarge()
 	}
@@ -62,7 +64,7 @@ func readSource(content []byte) (*source, *Problem) {
 	case strings.ContainsRune("{[/", rune(start[0])):
 		return readJSON(text)
 	}
-	return readYAML(text)
+	return readYAML(text, lenient)
 }
 
 func tooLarge() *Problem {

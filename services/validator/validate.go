@@ -52,6 +52,7 @@ func Validate(content []byte, options Options) (*Report, jsontext.Value) {
 
 	c.checkShape()
 	c.checkReferences()
+	c.checkConnection()
 	c.checkCommands()
 	c.checkTasks()
 	coverage := c.checkGates()
@@ -152,6 +153,15 @@ func nearest[V any](wrong string, known map[string]V, limit int) string {
 		}
 	}
 	return best
+}
+
+// ReadDocument reads any JSON or YAML file, such as a description to import. A YAML scalar that JSON cannot hold is read as text.
+func ReadDocument(content []byte) (any, error) {
+	src, problem := readText(content, true)
+	if problem != nil {
+		return nil, fmt.Errorf("line %d: %s. %s", problem.Line, problem.Message, problem.Mend)
+	}
+	return src.value, nil
 }
 
 // ReadSchema reads a JSON Schema, in JSON or YAML, for Options.Schema.

@@ -18,7 +18,7 @@ import (
 )
 
 // readYAML converts from the node tree and not through Go values, to keep the order of keys, every digit, and the lines.
-func readYAML(text []byte) (*source, *Problem) {
+func readYAML(text []byte, lenient bool) (*source, *Problem) {
 	var documents []yaml.Node
 	if err := yaml.Load(text, &documents, yaml.WithAllDocuments()); err != nil {
 		problem := &Problem{Line: 1, Message: err.Error(), Mend: `Indent with spaces, and quote text that holds ": " or begins with a sign.`}
@@ -36,7 +36,7 @@ func readYAML(text []byte) (*source, *Problem) {
 		return nil, &Problem{Line: documents[1].Line, Message: "the file holds a second YAML document", Mend: "Keep one package in a file."}
 	}
 
-	c := converter{budget: len(text) + maxAliased}
+	c := converter{budget: len(text) + maxAliased, lenient: lenient}
 	c.enc = jsontext.NewEncoder(&c.out)
 	root, problem := c.value(documents[0].Content[0])
 	if problem != nil {
@@ -72,6 +72,8 @@ type converter struct {
 	enc *jsontext.Encoder
 	// budget is how many more nodes may be visited. Aliases can make a small file stand for a vast or endless one.
 	budget int
+	// lenient reads a scalar that JSON cannot hold as text.
+	lenient bool
 }
 
 func (c *converter) spend(node *yaml.Node, depth int) *Problem {
@@ -111,7 +113,11 @@ func (c *converter) value(node *yaml.Node) (*place, *Problem) {
 	case yaml.SequenceNode:
 		return p, c.sequence(node, p)
 	}
-	return p, c.scalar(node)
+	problem := c.scalar(node)
+	if problem != nil && c.lenient {
+		problem = c.write(node, jsontext.String(node.Value))
+	}
+	return p, problem
 }
 
 func aliased(node *yaml.Node) *yaml.Node {

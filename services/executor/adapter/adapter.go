@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"github.com/ahcp-mesh/ahcp/executorkit"
+	"github.com/ahcp-mesh/ahcp/internal/netguard"
+	"github.com/ahcp-mesh/ahcp/internal/upstream"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
@@ -36,9 +38,13 @@ type kind interface {
 	endSession(ctx context.Context, session executorkit.Session, erase bool) error
 }
 
-func kinds(config Config, surfaceName string) map[string]kind {
+func kinds(config Config, surfaceName string, up *upstream.Upstream) map[string]kind {
+	r := remote{up, config.Logger.With("surface", surfaceName)}
 	return map[string]kind{
-		surface.KindExec: &execKind{dir: config.Dir, workspaces: workspaces(filepath.Join(config.Workspaces, surfaceName))},
+		surface.KindExec: &execKind{folder: config.Dir, workspaces: workspaces(filepath.Join(config.Workspaces, surfaceName))},
+		surface.KindHTTP: httpKind{r},
+		surface.KindGRPC: newGRPCKind(r),
+		surface.KindMCP:  newMCPKind(r),
 	}
 }
 
@@ -60,7 +66,21 @@ func New(config Config) (executorkit.Executor, error) {
 		}
 	}
 
-	all := kinds(config, name)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	// Until the operator's rules arrive, nothing but the upstream can be reached.
+	guard := netguard.New(netguard.Config{})
+	onNetwork := func(rules executorkit.NetworkRules) {
+		if err := guard.SetRules(netguard.Rules(rules)); err != nil {
+			config.Logger.Error("the network rules were not understood, so the earlier ones stay", "cause", err)
+		}
+	}
+	onNetwork(executorkit.NetworkRules{OnlyAllowed: true})
+	up, err := upstream.New(*cmp.Or(p.Connection, &surface.Connection{}), config.Dir, guard)
+	if err != nil {
+		return executorkit.Executor{}, err
+	}
+
+	all := kinds(config, name, up)
 	handlers := map[string]executorkit.Handler{}
 	var gaps []error
 	for i, command := range p.Commands {
@@ -74,7 +94,7 @@ func New(config Config) (executorkit.Executor, error) {
 		return executorkit.Executor{}, fmt.Errorf("no command of %s can be served: %w", name, errors.Join(gaps...))
 	}
 	for _, gap := range gaps {
-		cmp.Or(config.Logger, slog.Default()).Warn("a command is not served", "cause", gap)
+		config.Logger.Warn("a command is not served", "cause", gap)
 	}
 	endSession := func(ctx context.Context, session executorkit.Session, erase bool) (err error) {
 		for _, k := range all {
@@ -82,7 +102,9 @@ func New(config Config) (executorkit.Executor, error) {
 		}
 		return err
 	}
-	return executorkit.Executor{Document: config.Document, Handlers: handlers, Capacity: capacity, EndSession: endSession}, nil
+	return executorkit.Executor{
+		Document: config.Document, Handlers: handlers, Capacity: capacity, EndSession: endSession, OnNetwork: onNetwork,
+	}, nil
 }
 
 func handlerOf(command *surface.Command, kinds map[string]kind) (executorkit.Handler, error) {

@@ -2,9 +2,11 @@ package adapter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -16,13 +18,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/ahcp-mesh/ahcp/executorkit"
+	"github.com/ahcp-mesh/ahcp/internal/procgroup"
 	"github.com/ahcp-mesh/ahcp/internal/strictjson"
+	"github.com/ahcp-mesh/ahcp/internal/upstream"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
 // execKind runs a program for each call.
 type execKind struct {
-	dir        string
+	folder     string
 	workspaces workspaces
 }
 
@@ -35,12 +39,11 @@ type execCommand struct {
 	input         *surface.Schema
 	// inputDocument is the input schema as decoded JSON.
 	inputDocument any
-	// secretOutput is true if the output schema marks anything secret.
-	secretOutput bool
+	discretion
 }
 
 func (k *execKind) handler(command *surface.Command) (executorkit.Handler, error) {
-	c := &execCommand{execKind: k, secretOutput: bytes.Contains(command.OutputSchema, []byte(`"x-secret"`))}
+	c := &execCommand{execKind: k, discretion: discretionOf(command)}
 	var err error
 	if c.Exec, err = command.Exec(); err != nil {
 		return nil, err
@@ -54,9 +57,12 @@ func (k *execKind) handler(command *surface.Command) (executorkit.Handler, error
 	if !fixed {
 		return nil, errors.New("its program is not fixed text")
 	}
+	if c.Dir != "" {
+		c.Dir = upstream.From(k.folder, c.Dir)
+	}
 	// Never from the workspace, where callers write.
 	if c.name = name; filepath.Base(name) != name && !filepath.IsAbs(name) {
-		name = filepath.Join(k.dir, name)
+		name = filepath.Join(cmp.Or(c.Dir, k.folder), name)
 	}
 	if c.program, err = exec.LookPath(name); err != nil {
 		return nil, fmt.Errorf("its program cannot be run: %w", err)
@@ -72,8 +78,24 @@ func (k *execKind) endSession(_ context.Context, session executorkit.Session, er
 }
 
 func (c *execCommand) run(ctx context.Context, call executorkit.Call, rawArgs jsontext.Value) (jsontext.Value, error) {
-	p, args, err := c.prepare(call.Session, rawArgs)
+	args, err := readArguments(rawArgs, c.Parameters)
 	if err != nil {
+		return nil, executorkit.Refuse(err)
+	}
+	space, err := c.workspaces.open(call.Session)
+	if err != nil {
+		return nil, executorkit.Refuse(err)
+	}
+	files := &callFiles{call: call, parent: space.temp}
+	defer files.remove()
+	if err := files.stage(ctx, c.Exec, args); err != nil {
+		return nil, executorkit.Refuse(err)
+	}
+	p := c.prepare(space, args)
+	if err := args.err(); err != nil {
+		return nil, executorkit.Refuse(err)
+	}
+	if p.stdin, err = c.stdin(files, args); err != nil {
 		return nil, executorkit.Refuse(err)
 	}
 	result, err := p.run(ctx)
@@ -82,27 +104,39 @@ func (c *execCommand) run(ctx context.Context, call executorkit.Call, rawArgs js
 		return nil, err
 	case !result.state.Success():
 		return nil, c.failure(result, args)
-	case !c.StdoutJSON:
-		return json.Marshal(map[string]string{"text": string(result.stdout)}, jsontext.AllowInvalidUTF8(true))
 	}
-	output := jsontext.Value(bytes.TrimSpace(result.stdout))
-	if output.Compact() != nil {
-		// What it printed may hold secrets, and no schema can say where.
-		return nil, surface.Errorf(surface.CommandFailed, "%s ran, but what it printed is not one JSON value", c.name)
+	if c.StdoutJSON || c.StdoutAuto {
+		printed := jsontext.Value(bytes.TrimSpace(result.stdout)).Clone()
+		if printed.Compact() == nil && (c.StdoutJSON || printed.Kind() == '{') {
+			return printed, nil
+		} else if c.StdoutJSON {
+			// What it printed may hold secrets, and no schema can say where.
+			return nil, surface.Errorf(surface.CommandFailed, "%s ran, but what it printed is not one JSON value", c.name)
+		}
 	}
-	return output, nil
+	output := map[string]any{"text": string(result.stdout)}
+	if err := files.collect(ctx, output); err != nil {
+		return nil, err
+	}
+	return json.Marshal(output, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }
 
-// prepare turns a call into a process, or refuses its arguments.
-func (c *execCommand) prepare(session executorkit.Session, rawArgs jsontext.Value) (process, arguments, error) {
-	args, err := readArguments(rawArgs, c.Parameters)
-	if err != nil {
-		return process{}, args, err
+// stdin returns nil for a program that gets no input.
+func (c *execCommand) stdin(files *callFiles, args arguments) (io.Reader, error) {
+	value := args.values[c.Stdin]
+	switch {
+	case c.StdinJSON:
+		return bytes.NewReader(slices.Concat(args.line, []byte("\n"))), nil
+	case c.Stdin == "" || value == nil:
+		return nil, nil
+	case slices.Contains(c.Inputs, c.Stdin):
+		return files.open(argumentText(value))
 	}
-	space, err := c.workspaces.open(session)
-	if err != nil {
-		return process{}, args, err
-	}
+	return strings.NewReader(argumentText(value)), nil
+}
+
+// prepare turns a call into a process. What it cannot use of the arguments, it marks as refused.
+func (c *execCommand) prepare(space workspace, args arguments) process {
 	c.input.Walk(args.values, func(value any, at, subschema jsontext.Pointer) {
 		path, isText := value.(string)
 		if format, _ := surface.Lookup(c.inputDocument, subschema+"/format"); !isText || format != surface.WorkspacePath {
@@ -113,16 +147,19 @@ func (c *execCommand) prepare(session executorkit.Session, rawArgs jsontext.Valu
 		}
 	})
 
-	p := process{program: c.program, dir: space.work, argv: args.argv(c.Argv), env: c.environment(space)}
+	p := process{program: c.program, dir: cmp.Or(c.Dir, space.work), argv: args.argv(c.Argv), env: c.environment(space)}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		if values := args.expand(c.Env[name], false); len(values) > 0 {
 			p.env = append(p.env, name+"="+values[0])
 		}
 	}
-	if c.StdinJSON {
-		p.stdin = slices.Concat(args.line, []byte("\n"))
+	for _, name := range c.ArgsEnv {
+		p.env = append(p.env, name+"="+string(args.line))
 	}
-	return p, args, args.err()
+	for _, name := range c.DirEnv {
+		p.env = append(p.env, name+"="+p.dir)
+	}
+	return p
 }
 
 // environment is all that a program inherits. In particular it holds none of the executor's credentials.
@@ -137,42 +174,14 @@ func (c *execCommand) environment(space workspace) []string {
 	}
 }
 
-// failure reports a non-zero exit. A message reaches logs and the audit, so a command that handles secrets keeps what its
-// program said out of it: that may hold a secret in any encoding.
+// failure reports a non-zero exit.
 func (c *execCommand) failure(result outcome, args arguments) error {
-	said := strings.ToValidUTF8(string(result.stderr), "\uFFFD")
+	said := string(result.stderr)
 	if strings.TrimSpace(said) == "" && !c.secretOutput {
-		said = strings.ToValidUTF8(string(result.stdout[max(0, len(result.stdout)-maxStderr):]), "\uFFFD")
+		said = string(result.stdout[max(0, len(result.stdout)-procgroup.MaxTail):])
 	}
 	// The executor's disk is not the caller's business.
 	said = strings.ReplaceAll(said, string(c.workspaces), "…")
-
 	failure := surface.Errorf(surface.CommandFailed, "%s failed with %s", c.name, result.state).With("exit_code", result.state.ExitCode())
-	if _, secrets := c.input.Mask(args.values); len(secrets) > 0 || c.secretOutput {
-		return failure.With("stderr", withoutSecrets(said, secrets))
-	}
-	if said = strings.TrimSpace(said); said != "" {
-		lines := strings.Split(said, "\n")
-		failure.Message += fmt.Sprintf(": %.500s", strings.Join(lines[max(0, len(lines)-3):], "\n"))
-	}
-	return failure.With("stderr", said)
-}
-
-func withoutSecrets(text string, secrets []any) string {
-	for _, secret := range secrets {
-		switch secret := secret.(type) {
-		case map[string]any:
-			text = withoutSecrets(text, slices.Collect(maps.Values(secret)))
-		case []any:
-			text = withoutSecrets(text, secret)
-		default:
-			encoded, _ := strictjson.Encode(secret) // What was decoded can be encoded.
-			for _, form := range []string{strings.Trim(string(encoded), `"`), argumentText(secret)} {
-				if form != "" {
-					text = strings.ReplaceAll(text, form, surface.Masked)
-				}
-			}
-		}
-	}
-	return text
+	return c.quote(failure, "stderr", said, args.line)
 }

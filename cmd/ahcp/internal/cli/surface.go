@@ -18,7 +18,8 @@ const allowBreakingUsage = "publish it even if it breaks callers or takes away a
 
 func (a *app) surfaceCommand() *cobra.Command {
 	return group("surface", "Write, publish and inspect surfaces",
-		a.surfaceInit(), a.surfacePublish(), a.surfaceList(), a.surfaceShow(), a.surfaceDiff(), a.surfaceRollback(), a.surfaceRemove())
+		a.surfaceInit(), a.surfaceImport(), a.surfacePublish(), a.surfaceList(),
+		a.surfaceShow(), a.surfaceDiff(), a.surfaceRollback(), a.surfaceRemove())
 }
 
 // withRegistry is withHost for the commands that need only the registry.
