@@ -24,7 +24,7 @@ func challengeOf(r *Request) string {
 	challenge := r.ResponseHeaders.Get("WWW-Authenticate")
 	switch scheme, _, _ := strings.Cut(strings.ToLower(challenge), " "); scheme {
 	case "basic", "digest", "ntlm", "negotiate":
-		return clip(challenge)
+		return label(challenge)
 	default:
 		return ""
 	}

@@ -127,6 +127,9 @@ func (b *Browser) connect(ctx context.Context) error {
 			return err
 		}
 	}
+	if _, err := b.Current().Document(ctx); err != nil {
+		return err
+	}
 	for _, hooks := range b.config.Hooks {
 		if hooks.AfterLaunch == nil {
 			continue

@@ -2,6 +2,8 @@ package browser
 
 import (
 	"context"
+	"regexp"
+	"strings"
 
 	"github.com/chromedp/cdproto/page"
 
@@ -19,7 +21,7 @@ type Dialog struct {
 
 func (t *Tab) watchDialogs() {
 	on(t, t.Session, page.JavascriptDialogOpening, func(e page.EventJavascriptDialogOpening) {
-		t.dialog = &Dialog{Type: string(e.Type), Message: clip(e.Message), DefaultText: clip(e.DefaultPrompt)}
+		t.dialog = &Dialog{Type: string(e.Type), Message: label(e.Message), DefaultText: label(e.DefaultPrompt)}
 		t.interrupt(ErrDialog)
 	})
 	on(t, t.Session, page.JavascriptDialogClosed, func(e page.EventJavascriptDialogClosed) {
@@ -58,6 +60,18 @@ func (d *Dialog) InTheWay() *surface.Error {
 // Answer closes the dialog of the page's script.
 func (t *Tab) Answer(ctx context.Context, accept bool, text string) error {
 	return protocol.Do(ctx, t.Session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: accept, PromptText: text})
+}
+
+var forgeable = regexp.MustCompile(`@e\d|[\p{Cc}\x{2028}\x{2029}]`)
+
+// label bounds a short text that a page chose, and keeps it from passing for a line of a result or for a ref.
+func label(text string) string {
+	return forgeable.ReplaceAllStringFunc(clip(text), func(found string) string {
+		if rest, isRef := strings.CutPrefix(found, "@"); isRef {
+			return "@\u2060" + rest
+		}
+		return " "
+	})
 }
 
 // clip bounds a text that a page chose.

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -75,6 +76,28 @@ func (t *Tab) watchFrames(s *protocol.Session) {
 	on(t, s, target.DetachedFromTarget, func(target.EventDetachedFromTarget) {
 		t.dropDocuments(func(d *Document) bool { return d.Session.Err() != nil })
 	})
+}
+
+// catchUp learns what happened before Chrome began to send events. A process that is slow to start can show its first
+// page, and even its second, before it has heard that events are wanted. It ends with the session at the latest.
+func (t *Tab) catchUp(reply protocol.Reply[page.GetFrameTreeResult]) {
+	result, err := reply.Wait(context.Background())
+	if err != nil {
+		return
+	}
+	var visit func(tree *page.FrameTree)
+	visit = func(tree *page.FrameTree) {
+		f := t.frame(tree.Frame.ID)
+		if f == t.main && t.load.coming == tree.Frame.LoaderID {
+			t.committed(tree.Frame)
+			f.started, t.load.parsing = time.Time{}, false
+		}
+		f.parent, f.url = cmp.Or(f.parent, tree.Frame.ParentID), cmp.Or(f.url, strings.TrimPrefix(tree.Frame.URL, ":"))
+		for _, child := range tree.ChildFrames {
+			visit(child)
+		}
+	}
+	t.Browser.update(func() { visit(result.FrameTree) })
 }
 
 func (t *Tab) dropDocuments(gone func(*Document) bool) {

@@ -89,7 +89,7 @@ func (b *Browser) watchDownloads() {
 			b.downloading[e.GUID] = true
 			for _, t := range b.tabs {
 				if f := t.frames[e.FrameID]; f != nil {
-					t.news.downloads = appendBounded(t.news.downloads, Download{URL: clip(e.URL), FileName: e.SuggestedFilename})
+					t.news.downloads = appendBounded(t.news.downloads, Download{URL: clip(e.URL), FileName: label(e.SuggestedFilename)})
 					t.navigationEnded(f)
 				}
 			}

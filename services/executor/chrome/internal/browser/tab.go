@@ -83,6 +83,7 @@ func (t *Tab) instrument(s *protocol.Session, hasDocuments bool) {
 		t.watchLoads(s)
 		t.watchNews(s)
 		protocol.Post(s, page.Enable, page.EnableParams{})
+		go t.catchUp(protocol.Send(s, page.GetFrameTree, cdp.Empty{}))
 		script := page.AddScriptToEvaluateOnNewDocumentParams{Source: t.Browser.config.Script(), WorldName: worldName, RunImmediately: new(true)}
 		protocol.Post(s, page.AddScriptToEvaluateOnNewDocument, script)
 	}
@@ -199,7 +200,7 @@ func (t *Tab) Title(ctx context.Context) string {
 	if err != nil || history.CurrentIndex < 0 || int(history.CurrentIndex) >= len(history.Entries) {
 		return ""
 	}
-	return clip(history.Entries[history.CurrentIndex].Title)
+	return label(history.Entries[history.CurrentIndex].Title)
 }
 
 // History lists the pages that the tab can go back and forward to.

@@ -188,6 +188,9 @@ func (b *Browser) NewTab(ctx context.Context, background bool) (*Tab, error) {
 	if err == nil && first && b.Headless {
 		err = b.sizeViewport(ctx, t)
 	}
+	if err == nil {
+		_, err = t.Document(ctx) // Its blank page is then out of the way of what is loaded next.
+	}
 	return t, err
 }
 

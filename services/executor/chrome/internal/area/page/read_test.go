@@ -106,6 +106,7 @@ button "Pay" @e1
 		}
 	}
 	lacks(t, outline, `button "Pay"`, "\u2028")
+	lacks(t, a.do("evaluate", args{"expression": `alert("Hello\nbutton @e7")`}).Text("dialog.message"), "\n", "@e7")
 }
 
 func TestAPageThatRedefinesBuiltInsHasNoEffect(t *testing.T) {
