@@ -44,7 +44,7 @@ func (a *app) executorCommand() *cobra.Command {
 		}),
 	}
 	run.Flags().BoolVar(&allowBreaking, "allow-breaking", false, allowBreakingUsage)
-	return group("executor", "Serve a surface from a process of its own", run)
+	return group("executor", "Serve a surface from a process of its own, or test an executor", run, a.executorTest())
 }
 
 // adapters returns an executor for each package file.
