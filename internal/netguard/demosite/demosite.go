@@ -2,6 +2,7 @@
 package demosite
 
 import (
+	"archive/zip"
 	"embed"
 	"io/fs"
 	"net/http"
@@ -26,6 +27,7 @@ func Handler() http.Handler {
 		files.ServeHTTP(w, r)
 	})
 	mux.HandleFunc("/files/slow.bin", slowDownload)
+	mux.HandleFunc("/files/extension.zip", func(w http.ResponseWriter, _ *http.Request) { sampleExtension(w, pages) })
 	return mux
 }
 
@@ -45,5 +47,15 @@ func slowDownload(w http.ResponseWriter, r *http.Request) {
 			return
 		case <-time.After(time.Minute / chunks):
 		}
+	}
+}
+
+// sampleExtension zips an extension that marks this site's pages.
+func sampleExtension(w http.ResponseWriter, pages fs.FS) {
+	w.Header().Set("Content-Type", "application/zip")
+	w.Header().Set("Content-Disposition", "attachment")
+	archive := zip.NewWriter(w)
+	if files, err := fs.Sub(pages, "extension"); err == nil && archive.AddFS(files) == nil {
+		_ = archive.Close() // The browser may have left.
 	}
 }

@@ -1,19 +1,17 @@
-// Package extension reaches Chrome's own data through an extension that is embedded here.
+// Package extension reaches Chrome's own data: through an extension that is embedded here, and, for what no extension
+// may touch, through the private APIs of Chrome's own pages.
 //
-// The calls run in one of the extension's pages, opened as a hidden target: its worker would die when idle.
+// Private APIs change between versions, and some crash the browser on an argument of the wrong type. So pass only
+// typed and checked values, and read each write back with [Until].
 package extension
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"sync"
+	"regexp"
 	"time"
 
-	"github.com/chromedp/cdproto/extensions"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 	"github.com/go-json-experiment/json"
@@ -24,39 +22,103 @@ import (
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
-//go:embed files
-var embedded embed.FS
-
-const openTimeout = 30 * time.Second
-
-// bridge is the extension's page in one browser. It opens on first use, so a session that only browses never pays for it.
-type bridge struct {
-	mu   sync.Mutex
-	page *protocol.Session
-}
+// Object is an argument with named members.
+type Object = map[string]any
 
 // Call calls a function of Chrome's extension API, named like "bookmarks.create".
 func Call[T any](ctx context.Context, b *browser.Browser, function string, args ...any) (T, error) {
-	var answer struct {
-		Value T      `json:"value"`
-		Error string `json:"error"`
-	}
-	page, err := open(ctx, b)
+	return In[T](ctx, Own(b), function, args...)
+}
+
+// Do is Call for a function whose result is of no interest.
+func Do(ctx context.Context, b *browser.Browser, function string, args ...any) error {
+	return Own(b).Do(ctx, function, args...)
+}
+
+// In calls a function of a page's chrome object. In the settings, "send" and "ask" pass a message to Chrome's handlers.
+func In[T any](ctx context.Context, page Page, function string, args ...any) (T, error) {
+	answers, err := Each[T](ctx, page, function, [][]any{args})
 	if err != nil {
-		return answer.Value, err
+		return *new(T), err
 	}
-	encoded, err := json.Marshal([]any{function, args})
+	return answers[0].Value, answers[0].Err()
+}
+
+// Do is In for a function whose result is of no interest.
+func (p Page) Do(ctx context.Context, function string, args ...any) error {
+	_, err := In[jsontext.Value](ctx, p, function, args...)
+	return err
+}
+
+// Answer is how one call ended.
+type Answer[T any] struct {
+	Value   T      `json:"value"`
+	Refusal string `json:"error"`
+	Missing bool   `json:"missing"`
+}
+
+var noSuchThing = regexp.MustCompile(`^(No \w+ with id|Can't find|Failed to find|URL not found|Invalid session id)`)
+
+// Err is the caller's error, or nil.
+func (a Answer[T]) Err() error {
+	switch {
+	case a.Missing:
+		return Unsupported()
+	case noSuchThing.MatchString(a.Refusal):
+		return surface.Errorf(surface.NotFound, "Chrome says: %s", a.Refusal)
+	case a.Refusal != "":
+		return surface.Errorf(surface.CommandFailed, "Chrome refused: %s", a.Refusal)
+	}
+	return nil
+}
+
+// Unsupported is the failure of a command whose API this version of Chrome lacks.
+func Unsupported() error {
+	return surface.Errorf(surface.Unavailable, "this version of Chrome lacks the interface that the command needs")
+}
+
+// Each calls a function once for each list of arguments, in order and in one round trip.
+func Each[T any](ctx context.Context, page Page, function string, calls [][]any) ([]Answer[T], error) {
+	session, err := page.open(ctx)
 	if err != nil {
-		return answer.Value, err
+		return nil, err
 	}
-	result, err := evaluate(ctx, page, "callChrome(..."+string(encoded)+")")
-	if err == nil {
-		err = json.Unmarshal(result, &answer, jsontext.AllowInvalidUTF8(true))
+	encoded, err := json.Marshal([]any{function, calls})
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && answer.Error != "" {
-		err = surface.Errorf(surface.CommandFailed, "Chrome refused: %s", answer.Error)
+	result, err := evaluate(ctx, session, "callChrome(..."+string(encoded)+")")
+	if errors.Is(err, protocol.ErrDetached) {
+		return nil, surface.Errorf(surface.CommandFailed, "the page of Chrome's that the command works through was closed: check what took effect")
+	} else if err != nil {
+		return nil, err
 	}
-	return answer.Value, err
+	var text string
+	var answers []Answer[T]
+	lenient := jsontext.AllowInvalidUTF8(true)
+	if err := json.Unmarshal(result, &text, lenient); err != nil {
+		return nil, err
+	}
+	return answers, json.Unmarshal([]byte(text), &answers, lenient)
+}
+
+// Until waits for a write to show in what Chrome reads back. what completes "Chrome did not".
+func Until(ctx context.Context, what string, shows func() (bool, error)) error {
+	const patience, longestPause = 20 * time.Second, 100 * time.Millisecond
+	deadline := time.Now().Add(patience)
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+		if done, err := shows(); done || err != nil {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return surface.Errorf(surface.CommandFailed, "Chrome did not %s", what)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }
 
 // TabIDs gives the extension API's id of each tab, by its target.
@@ -74,50 +136,14 @@ func TabIDs(ctx context.Context, b *browser.Browser) (map[target.ID]int, error) 
 	return ids, err
 }
 
-func open(ctx context.Context, b *browser.Browser) (*protocol.Session, error) {
-	br := browser.Attached[bridge](&b.Attachments)
-	br.mu.Lock()
-	defer br.mu.Unlock()
-	if br.page != nil && br.page.Err() == nil {
-		return br.page, nil
-	}
-	// One caller's giving up must not leave half a bridge for the next.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), openTimeout)
-	defer cancel()
-	id, err := load(ctx, b)
-	if err != nil {
-		b.Log.Error("the extension did not load", "cause", err)
-		return nil, surface.Errorf(surface.Unavailable, "this Chrome does not load the extension that the command needs: the host's log says why")
-	}
-	address := "chrome-extension://" + id + "/bridge.html"
-	page, _, err := b.OpenPrivate(ctx, target.CreateTargetParams{URL: address, Hidden: new(true), Background: new(true)})
-	if err != nil {
-		return nil, err
-	}
-	for {
-		if ready, _ := evaluate(ctx, page, `"callChrome" in globalThis`); string(ready) == "true" {
-			br.page = page
-			return page, nil
-		}
-		if err := errors.Join(ctx.Err(), page.Err()); err != nil {
-			return nil, fmt.Errorf("opening the extension's page: %w", err)
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
-}
+// Millis is a time as the extension API writes it.
+type Millis float64
 
-func load(ctx context.Context, b *browser.Browser) (id string, err error) {
-	dir := b.Profile.Path("bridge")
-	files, err := fs.Sub(embedded, "files")
-	if err != nil {
-		return "", err
-	}
-	if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, files)); err != nil {
-		return "", err
-	}
-	loaded, err := protocol.Call(ctx, b.Root(), extensions.LoadUnpacked, extensions.LoadUnpackedParams{Path: dir})
-	return loaded.ID, err
-}
+// At converts a time.
+func At(t time.Time) Millis { return Millis(t.UnixMicro()) / 1000 }
+
+// Time is in UTC, to the millisecond.
+func (m Millis) Time() time.Time { return time.UnixMilli(int64(m)).UTC() }
 
 func evaluate(ctx context.Context, page *protocol.Session, expression string) (jsontext.Value, error) {
 	params := runtime.EvaluateParams{Expression: expression, AwaitPromise: new(true), ReturnByValue: new(true)}
