@@ -20,6 +20,7 @@
   agin: agin_example_public_id
   code: ahcp.ok
   has: ['"command_id":"chrome.tab.list"', '"count":1', '$SITE/hello']
+  varies: [window_id]
 
 - name: bookmark it
   command: chrome.bookmark.add

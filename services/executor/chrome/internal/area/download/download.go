@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -150,7 +151,7 @@ func (it item) state() string {
 }
 
 type download struct {
-	ID        int       `json:"id"`
+	ID        int       `json:"id,string"`
 	URL       string    `json:"url"`
 	FileName  string    `json:"file_name"`
 	MediaType string    `json:"media_type"`
@@ -180,11 +181,11 @@ func (it item) shown(b *browser.Browser) download {
 
 // Named is the argument that names a download.
 type Named struct {
-	ID int `json:"id" jsonschema:"minimum=1,maximum=2147483647"`
+	ID int `json:"id,string" jsonschema:"pattern=^[0-9]+$,maxLength=10"`
 }
 
 func find(ctx context.Context, b *browser.Browser, id int) (item, error) {
-	found, err := extension.Call[[]item](ctx, b, "downloads.search", Named{id})
+	found, err := extension.Call[[]item](ctx, b, "downloads.search", extension.Object{"id": id})
 	if err != nil {
 		return item{}, err
 	} else if len(found) == 0 {
@@ -242,7 +243,7 @@ func start(ctx context.Context, call command.Call, in startArgs) (download, erro
 	if cause := b.NetworkFailure(cmp.Or(it.FinalURL, address), began); surface.CodeOf(cause) == surface.SSRFBlocked {
 		return download{}, cause
 	}
-	return download{}, surface.Errorf(surface.CommandFailed, "the download failed: %s", it.shown(b).Reason).With("id", id)
+	return download{}, surface.Errorf(surface.CommandFailed, "the download failed: %s", it.shown(b).Reason).With("id", strconv.Itoa(id))
 }
 
 // control makes a command that takes a download to one of some states.
@@ -309,7 +310,7 @@ func remove(ctx context.Context, call command.Call, in removeArgs) (download, er
 	if it, err = find(ctx, b, in.ID); err != nil {
 		return download{}, err
 	}
-	return it.shown(b), extension.Do(ctx, b, "downloads.erase", in.Named)
+	return it.shown(b), extension.Do(ctx, b, "downloads.erase", extension.Object{"id": in.ID})
 }
 
 type readArgs struct {

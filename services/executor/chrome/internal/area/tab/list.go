@@ -40,9 +40,9 @@ func Summarize(ctx context.Context, t *browser.Tab) Summary {
 // placed is a tab with its place in a window.
 type placed struct {
 	Summary
-	WindowID  int  `json:"window_id,omitzero"`
+	WindowID  int  `json:"window_id,omitzero,string"`
 	Index     int  `json:"index"`
-	GroupID   int  `json:"group_id,omitzero"`
+	GroupID   int  `json:"group_id,omitzero,string"`
 	Active    bool `json:"active,omitzero" jsonschema_description:"It is in front in its window."`
 	Pinned    bool `json:"pinned,omitzero"`
 	Muted     bool `json:"muted,omitzero"`

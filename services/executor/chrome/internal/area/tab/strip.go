@@ -121,7 +121,7 @@ func mute(ctx context.Context, call command.Call, in muteArgs) (placed, error) {
 type moveArgs struct {
 	command.InTab
 	Index    *int `json:"index,omitzero" jsonschema:"minimum=0,maximum=100000" jsonschema_description:"From 0. By default, last."`
-	WindowID int  `json:"window_id,omitzero" jsonschema:"minimum=1,maximum=2147483647"`
+	WindowID int  `json:"window_id,omitzero,string" jsonschema:"pattern=^[0-9]+$,maxLength=10"`
 }
 
 func move(ctx context.Context, call command.Call, in moveArgs) (placed, error) {

@@ -75,8 +75,8 @@ type Look struct {
 }
 
 type group struct {
-	GroupID   int      `json:"group_id"`
-	WindowID  int      `json:"window_id"`
+	GroupID   int      `json:"group_id,string"`
+	WindowID  int      `json:"window_id,string"`
 	Title     string   `json:"title"`
 	Color     string   `json:"color"`
 	Collapsed bool     `json:"collapsed"`
@@ -152,7 +152,7 @@ func create(ctx context.Context, call command.Call, in createArgs) (group, error
 
 // Named is the argument that names a group.
 type Named struct {
-	GroupID int `json:"group_id" jsonschema:"minimum=0,maximum=2147483647"`
+	GroupID int `json:"group_id,string" jsonschema:"pattern=^[0-9]+$,maxLength=10"`
 }
 
 type updateArgs struct {

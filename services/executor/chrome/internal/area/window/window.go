@@ -80,7 +80,7 @@ type Frame struct {
 }
 
 type window struct {
-	WindowID int `json:"window_id"`
+	WindowID int `json:"window_id,string"`
 	Frame
 	Incognito bool     `json:"incognito"`
 	Focused   bool     `json:"focused"`
@@ -113,7 +113,7 @@ func list(ctx context.Context, call command.Call, _ command.None) (out listOutpu
 
 // Named is the argument that names a window.
 type Named struct {
-	WindowID int `json:"window_id,omitzero" jsonschema:"minimum=1" jsonschema_description:"By default, that of the current tab."`
+	WindowID int `json:"window_id,omitzero,string" jsonschema:"pattern=^[0-9]+$,maxLength=10" jsonschema_description:"By default, that of the current tab."`
 }
 
 func (n Named) find(ctx context.Context, call command.Call) (window, error) {
@@ -140,7 +140,7 @@ type openArgs struct {
 }
 
 type openOutput struct {
-	WindowID  int  `json:"window_id"`
+	WindowID  int  `json:"window_id,string"`
 	Incognito bool `json:"incognito"`
 	nav.Page
 }
