@@ -67,6 +67,9 @@ func run(duration time.Duration, rounds int, only string) error {
 
 	baseline := &row{name: "Bare MCP echo server", connect: func() (caller, error) { return dialMCP(rig.baseline, "", "echo") }}
 	rows := slices.DeleteFunc([]*row{
+		{name: "MCP → the same server, through the MCP adapter", target: 0.22, connect: func() (caller, error) {
+			return dialMCP(rig.host.HTTP, rig.token, "bare_echo")
+		}},
 		{name: "MCP → echo.say", target: 0.30, connect: func() (caller, error) { return dialMCP(rig.host.HTTP, rig.token, "echo_say") }},
 		{name: "HTTP → echo.say", target: 0.45, connect: func() (caller, error) { return dialHTTP(rig.host.HTTP, rig.token, "echo.say") }},
 		{name: "gRPC → echo.say", target: 0.60, connect: grpcDialer(rig.host.GRPC, rig.token, "echo.say")},

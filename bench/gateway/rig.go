@@ -71,7 +71,15 @@ func (r *rig) start(ctx context.Context) error {
 	if _, err := r.spawn("serving echo", echo); err != nil {
 		return err
 	}
-	r.baseline, err = r.spawn("127.0.0.1:", exec.Command(self, "-baseline"))
+	if r.baseline, err = r.spawn("127.0.0.1:", exec.Command(self, "-baseline")); err != nil {
+		return err
+	}
+	adapted := filepath.Join(r.dir, "bare.json")
+	importing := r.command("ahcp", "surface", "import", "mcp", "http://"+r.baseline+"/mcp", "--name", "bare", "--out", adapted)
+	if output, err := importing.CombinedOutput(); err != nil {
+		return fmt.Errorf("importing the baseline: %w\n%s", err, output)
+	}
+	_, err = r.spawn("serving bare", r.command("ahcp", "executor", "run", adapted))
 	return err
 }
 
@@ -146,7 +154,8 @@ func serveBaseline() error {
 		Text string `json:"text"`
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "echo", Version: "1"}, nil)
-	mcp.AddTool(server, &mcp.Tool{Name: "echo"}, func(_ context.Context, _ *mcp.CallToolRequest, in message) (*mcp.CallToolResult, any, error) {
+	tool := &mcp.Tool{Name: "echo", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
+	mcp.AddTool(server, tool, func(_ context.Context, _ *mcp.CallToolRequest, in message) (*mcp.CallToolResult, any, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: in.Text}}}, nil, nil
 	})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
