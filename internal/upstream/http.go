@@ -32,6 +32,8 @@ type Exchange struct {
 	err    error
 	// connected is true once a connection was there to carry a request, after which the upstream may have acted.
 	connected bool
+	// events is true if a POST has been answered with an event stream.
+	events bool
 }
 
 type exchangeKey struct{}
@@ -57,6 +59,16 @@ func (e *Exchange) Result() (status int, err error) {
 		return 0, &Unsent{e.err}
 	}
 	return e.status, e.err
+}
+
+func (e *Exchange) streamed() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.events
+}
+
+func isEventStream(response *http.Response) bool {
+	return strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
 }
 
 func hostPort(u *url.URL) string {
@@ -104,7 +116,7 @@ func (r *router) RoundTrip(request *http.Request) (*http.Response, error) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if e.err = err; err == nil {
-			e.status = response.StatusCode
+			e.status, e.events = response.StatusCode, e.events || request.Method == http.MethodPost && isEventStream(response)
 		}
 	}
 	return response, err
@@ -113,6 +125,9 @@ func (r *router) RoundTrip(request *http.Request) (*http.Response, error) {
 func (r *router) send(request *http.Request) (*http.Response, error) {
 	if !r.Owns(request.URL) {
 		return r.guarded.RoundTrip(request)
+	}
+	if len(r.Headers)+len(r.Query) == 0 && request.Header.Get("User-Agent") != "" {
+		return r.own.RoundTrip(request)
 	}
 	headers, headersErr := r.expand(r.Headers)
 	query, queryErr := r.expand(r.Query)
@@ -123,7 +138,7 @@ func (r *router) send(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	signed := request.Clone(request.Context())
-	signed.Header.Set("User-Agent", userAgent())
+	signed.Header.Set("User-Agent", cmp.Or(signed.Header.Get("User-Agent"), userAgent()))
 	for name, value := range headers {
 		if cookies := signed.Header.Get(name); cookies != "" && strings.EqualFold(name, "Cookie") {
 			value += "; " + cookies

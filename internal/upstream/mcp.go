@@ -40,6 +40,8 @@ type MCP struct {
 	Stateful bool
 	// stop ends the server's process, if there is one, and returns the end of what it said.
 	stop func() string
+	// direct is nil if every call goes through the SDK.
+	direct *directCaller
 }
 
 // Close ends the session, and the server's process.
@@ -61,7 +63,11 @@ func (u *Upstream) ConnectMCP(ctx context.Context, options mcp.ClientOptions) (*
 			_, cause := exchange.Result()
 			return nil, &Unsent{cmp.Or(cause, err)}
 		}
-		return &MCP{ClientSession: session, Stateful: session.ID() != "", stop: func() string { return "" }}, nil
+		m := &MCP{ClientSession: session, Stateful: session.ID() != "", stop: func() string { return "" }}
+		if revision := session.InitializeResult().ProtocolVersion; revision <= lastHandshakeRevision && !exchange.streamed() {
+			m.direct = newDirectCaller(u, session.ID(), revision)
+		}
+		return m, nil
 	}
 	// The handshake is tried first, because some programs hang or exit on a request that they do not know.
 	m, err := u.startMCP(ctx, client, lastHandshakeRevision)

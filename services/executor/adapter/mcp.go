@@ -90,7 +90,7 @@ func (c mcpCommand) attempt(ctx context.Context, call executorkit.Call, args jso
 		return nil, failure.With("upstream_change", change)
 	}
 
-	params := &mcp.CallToolParams{Name: c.Tool, Arguments: jsonv1.RawMessage(args)}
+	params := &mcp.CallToolParams{Name: c.Tool}
 	if call.WantsProgress() {
 		defer conn.relayProgress(params, func(p executorkit.Progress) {
 			p.Message = c.Scrub(p.Message)
@@ -98,7 +98,7 @@ func (c mcpCommand) attempt(ctx context.Context, call executorkit.Call, args jso
 		})()
 	}
 	recorded, exchange := upstream.Record(ctx)
-	result, err := conn.CallTool(recorded, params)
+	result, err := conn.Call(recorded, params, args)
 	if err == nil {
 		return result, nil
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
@@ -28,6 +30,10 @@ func (a *app) executorCommand() *cobra.Command {
 			executors, err := a.adapters(words, logger)
 			if err != nil {
 				return err
+			}
+			// An adapter keeps little, so by default it would collect garbage every few hundred calls.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(400)
 			}
 			// Serve publishes too, but cannot allow a breaking change, nor tell the operator that another revision is active.
 			request := &ahcpv1.PublishSurfaceRequest{Document: executors[0].Document, Activate: allowBreaking, AllowBreaking: allowBreaking}

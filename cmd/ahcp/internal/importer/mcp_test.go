@@ -1,10 +1,13 @@
 package importer_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -13,6 +16,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ahcp-mesh/ahcp/cmd/ahcp/internal/importer"
+	"github.com/ahcp-mesh/ahcp/executorkit"
+	"github.com/ahcp-mesh/ahcp/executorkit/executortest"
 	"github.com/ahcp-mesh/ahcp/services/mesh/meshtest"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
@@ -61,18 +66,22 @@ func counter() *mcp.Server {
 // restartable serves a counter over HTTP. restart replaces it with a new one, which knows no session.
 func restartable(t *testing.T, options mcp.StreamableHTTPOptions) (l lab, restart func() *mcp.Server) {
 	var handler atomic.Pointer[mcp.StreamableHTTPHandler]
-	site := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler.Load().ServeHTTP(w, r) }))
-	t.Cleanup(func() {
-		site.Listener.Close()
-		site.CloseClientConnections()
-	})
 	restart = func() *mcp.Server {
 		server := counter()
 		handler.Store(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &options))
 		return server
 	}
 	restart()
-	return serve(t, must(importer.MCP(t.Context(), "c", reach(t, surface.Connection{URL: site.URL})))(t)), restart
+	return overHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler.Load().ServeHTTP(w, r) })), restart
+}
+
+func overHTTP(t *testing.T, handler http.Handler) lab {
+	site := listen(t, handler)
+	t.Cleanup(func() {
+		site.Listener.Close()
+		site.CloseClientConnections()
+	})
+	return serve(t, must(importer.MCP(t.Context(), "c", reach(t, surface.Connection{URL: site.URL})))(t))
 }
 
 func overStdio(t *testing.T, connection surface.Connection) lab {
@@ -143,4 +152,62 @@ func TestAServerGetsItsCredentialAndNotTheHosts(t *testing.T) {
 	t.Setenv("AHCP_TOKEN", "the host's")
 	overStdio(t, surface.Connection{}).gives("c.echo", `{}`, `"text":","`)
 	overStdio(t, surface.Connection{Env: map[string]string{"COUNTER_KEY": "{env:COUNTER_KEY}"}}).gives("c.echo", `{}`, `"text":"[secret],"`)
+}
+
+func TestCancellingACallReachesTheServer(t *testing.T) {
+	for _, options := range []mcp.StreamableHTTPOptions{{}, {JSONResponse: true}} {
+		server, started, stopped := counter(), make(chan struct{}), make(chan struct{})
+		mcp.AddTool(server, &mcp.Tool{Name: "wait"}, func(ctx context.Context, _ *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
+			close(started)
+			<-ctx.Done()
+			close(stopped)
+			return nil, nil, ctx.Err()
+		})
+		l := overHTTP(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &options))
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() {
+			<-started
+			cancel()
+		}()
+		if _, err := l.executor.Run(ctx, executorkit.Call{CommandID: "c.wait", Session: l.session}, []byte("{}")); !errors.Is(err, context.Canceled) {
+			t.Errorf("the call ended with %v", err)
+		}
+		<-stopped
+	}
+}
+
+func TestAServerOfPlainJSONMayStreamAnyOneAnswer(t *testing.T) {
+	server := counter()
+	plain := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{JSONResponse: true})
+	l := overHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte("tools/call")) {
+			plain.ServeHTTP(w, r)
+			return
+		}
+		answer := httptest.NewRecorder()
+		plain.ServeHTTP(answer, r)
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, ": hello\r\n\r\ndata: {\"method\": \"notifications/message\"}\r\n\r\nid: 1\r\ndata: %s\r\n\r\n", answer.Body)
+	}))
+	l.gives("c.count_up", `{}`, `"1"`)
+}
+
+func TestTheMCPAndHTTPAdaptersKeepTheExecutorProtocol(t *testing.T) {
+	server := counter()
+	mcp.AddTool(server, &mcp.Tool{Name: "wait"}, func(ctx context.Context, _ *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
+		<-ctx.Done()
+		return nil, nil, ctx.Err()
+	})
+	tools := overHTTP(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	service := serve(t, openAPI(t, "openapi: 3.1.0\npaths: {/a: {get: {}, post: {}}}", listen(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			<-r.Context().Done()
+		}
+	})).URL))
+	for l, calls := range map[*lab][2]string{&tools: {"c.count_up", "c.wait"}, &service: {"shop.get_a", "shop.post_a"}} {
+		executortest.Run(t, executortest.Subject{
+			Serve: executortest.InProcess(l.executor), Quick: executortest.Call{Command: calls[0]}, Slow: executortest.Call{Command: calls[1]},
+		})
+	}
 }

@@ -30,6 +30,8 @@ type api struct {
 	refs *references
 	// credentials holds "header NAME" and the like, in lower case, for the parameters that the executor supplies.
 	credentials map[string]bool
+	// server is the one that the surface reaches.
+	server string
 }
 
 // OpenAPI reads a description. A connection without a URL gets the description's, and one without credentials gets
@@ -48,6 +50,7 @@ func OpenAPI(name string, source OpenAPISource, connection surface.Connection) (
 		Name: name, Software: text(info["title"]), Version: text(info["version"]), Vendor: text(obj(info["contact"])["name"]),
 		Connection: &connection, kind: surface.KindHTTP,
 	}
+	a.server = a.mainServer()
 	first := connection.URL == ""
 	if first || source.BaseURL != "" {
 		if connection.URL, err = a.baseURL(source); err != nil {
@@ -75,7 +78,7 @@ func (a *api) isSwagger() bool { return strings.HasPrefix(text(a.root["swagger"]
 
 // baseURL prefers the operator's word. A bare host gets the path that the description states apart from any host.
 func (a *api) baseURL(source OpenAPISource) (string, error) {
-	stated, path := serverOf(a.root), ""
+	stated, path := a.server, ""
 	if a.isSwagger() {
 		if stated, path = "/"+strings.TrimPrefix(text(a.root["basePath"]), "/"), text(a.root["basePath"]); a.root["host"] != nil {
 			schemes := texts(a.root["schemes"])
@@ -103,17 +106,46 @@ func (a *api) baseURL(source OpenAPISource) (string, error) {
 	return strings.TrimSuffix(parsed.String(), "/"), nil
 }
 
-// serverOf returns the first server of a description, a path or an operation, with its variables at their defaults.
-func serverOf(owner object) string {
-	servers := list(owner["servers"])
-	if len(servers) == 0 {
-		return ""
+// mainServer is the description's first server or, if only its operations have servers, the one that most of them have.
+func (a *api) mainServer() (main string) {
+	if servers := serversOf(a.root); servers != nil {
+		return servers[0]
 	}
-	address := text(obj(servers[0])["url"])
-	for name, variable := range obj(obj(servers[0])["variables"]) {
-		address = strings.ReplaceAll(address, "{"+name+"}", text(obj(variable)["default"]))
+	votes := map[string]int{}
+	for _, item := range obj(a.root["paths"]) {
+		for _, method := range methods() {
+			if spec := obj(obj(item)[strings.ToLower(method)]); spec != nil {
+				votes[append(serversOf(spec, obj(item)), "")[0]]++
+			}
+		}
 	}
-	return address
+	for _, server := range slices.Sorted(maps.Keys(votes)) {
+		if votes[server] > votes[main] {
+			main = server
+		}
+	}
+	return main
+}
+
+// serversOf returns the servers of the first owner that has any, with their variables at the defaults.
+func serversOf(owners ...object) (addresses []string) {
+	for _, owner := range owners {
+		for _, server := range list(owner["servers"]) {
+			address := text(obj(server)["url"])
+			for name, variable := range obj(obj(server)["variables"]) {
+				address = strings.ReplaceAll(address, "{"+name+"}", text(obj(variable)["default"]))
+			}
+			addresses = append(addresses, strings.TrimSuffix(address, "/"))
+		}
+		if addresses != nil {
+			break
+		}
+	}
+	return addresses
+}
+
+func methods() []string {
+	return []string{"GET", "HEAD", "OPTIONS", "QUERY", "POST", "PUT", "PATCH", "DELETE", "TRACE"}
 }
 
 // readSecurity finds the parameters that are credentials. With propose it gives the connection an optional one for each.
@@ -156,7 +188,7 @@ func (a *api) readPath(d *Description, path string, node any) {
 	if err != nil {
 		d.skip(path, err)
 	}
-	for _, method := range []string{"GET", "HEAD", "OPTIONS", "QUERY", "POST", "PUT", "PATCH", "DELETE", "TRACE"} {
+	for _, method := range methods() {
 		if item[strings.ToLower(method)] == nil {
 			continue
 		}
@@ -170,12 +202,12 @@ func (a *api) readPath(d *Description, path string, node any) {
 
 func (a *api) readOperation(method, path string, item object) (op operation, err error) {
 	spec, err := a.refs.resolve(item[strings.ToLower(method)])
-	switch server := cmp.Or(serverOf(spec), serverOf(item)); {
+	switch servers := serversOf(spec, item); {
 	case err != nil:
 		return op, err
 	case method == "TRACE":
 		return op, errors.New("its reply would be the request, credentials included")
-	case server != "" && strings.TrimSuffix(server, "/") != strings.TrimSuffix(serverOf(a.root), "/"):
+	case servers != nil && !slices.Contains(servers, a.server):
 		return op, errors.New("it has a server of its own, and a surface has one upstream")
 	}
 	// A fragment only lets a description list one path twice.

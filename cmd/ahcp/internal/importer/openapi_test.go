@@ -115,6 +115,13 @@ func TestSwaggerIsReadAlike(t *testing.T) {
 	l.gives("shop.b", `{"f": {"name": "f.txt", "data": "aGk="}}`, "type=multipart/form-data", `filename=\"f.txt\"`)
 }
 
+func TestTheServerThatMostOperationsHaveIsTheUpstream(t *testing.T) {
+	l := serve(t, openAPI(t, `openapi: 3.1.0
+paths: {/a: {servers: [{url: /v2/}], get: {}, put: {}, post: {servers: [{url: /uploads}]}}}`, listen(t, http.HandlerFunc(mirror)).URL))
+	l.gives("shop.put_a", `{}`, "PUT /v2/a ")
+	l.lists("POST /a", "a server of its own")
+}
+
 func TestADescriptionMayBeSplitOverTheFilesOfItsFolder(t *testing.T) {
 	files := fstest.MapFS{
 		"paths/a.yaml": {Data: []byte(`post: {operationId: a, requestBody: {content: {application/json: {schema: {$ref: ../x.yaml#/X}}}}}`)},

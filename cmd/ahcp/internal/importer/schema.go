@@ -268,8 +268,12 @@ func orNull(schema object) object {
 	return schema
 }
 
-// maxOutlined is how many fields of an output are described.
-const maxOutlined = 100
+const (
+	// maxOutlined is how many fields of one object are described.
+	maxOutlined = 400
+	// maxWrapper is how many fields an output may have for their own fields to be described too, as those of a page of results are.
+	maxWrapper = 6
+)
 
 // outline describes an output's fields, the nearest first, and constrains nothing. Servers stray from their own schemas,
 // and a call that has taken effect must not then be reported as a failure.
@@ -291,7 +295,7 @@ func outline(refs *references, schema any) object {
 			pending = append(pending, place{from["items"], obj(to["items"]), depth + 1})
 		}
 		properties := obj(from["properties"])
-		if len(properties) == 0 || depth > 2 || fields > 0 && fields+len(properties) > maxOutlined || len(properties) > 4*maxOutlined {
+		if len(properties) == 0 || depth > 2 || fields > maxWrapper || len(properties) > maxOutlined {
 			continue
 		}
 		outlined := object{}
