@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -119,23 +120,31 @@ func readDocument(ctx context.Context, d *browser.Document, request readRequest)
 	return own.Reading, nil
 }
 
-// readSurveyed reads one document. Most surveys find nothing new, so after the first the read does not wait for them.
+// readSurveyed reads one document. Most surveys find nothing new, so the read does not wait for them, and is repeated
+// if they do. Only a document's first listeners are certain to be news.
 func readSurveyed(ctx context.Context, d *browser.Document, request readRequest) (documentReading, error) {
 	known := findingsOf(d)
-	switch {
-	case known.listeners == nil:
-		if err := surveyNow(ctx, d); err != nil {
-			return documentReading{}, err
-		}
-	case !request.glance || known.size < smallPage:
-		s, err := beginSurvey(ctx, d)
-		if err != nil {
-			return documentReading{}, err
-		}
-		reading, unread := call[documentReading](ctx, d, "read", request)
-		if news, err := s.finish(ctx, reading.ClosedRoots); err != nil || !news {
-			return reading, errors.Join(err, unread)
-		}
+	if request.glance && known.size >= smallPage {
+		return call[documentReading](ctx, d, "read", request)
+	}
+	listeners, err := surveyListeners(ctx, d)
+	first := known.listeners == nil
+	if first && err == nil {
+		_, err = listeners.finish(ctx)
+	}
+	if err != nil {
+		return documentReading{}, err
+	}
+	page := askMarkup(d)
+	reading, unread := call[documentReading](ctx, d, "read", request)
+	news, err := finishRoots(ctx, d, page, reading.ClosedRoots)
+	if !first && err == nil {
+		var heard bool
+		heard, err = listeners.finish(ctx)
+		news = news || heard
+	}
+	if err != nil || !news {
+		return reading, cmp.Or(err, unread)
 	}
 	return call[documentReading](ctx, d, "read", request)
 }
@@ -179,7 +188,7 @@ func CountShown(ctx context.Context, t *browser.Tab, selector string) (total int
 		return 0, err
 	}
 	for _, d := range t.Documents() {
-		n, err := 0, surveyNow(ctx, d)
+		n, err := 0, surveyRoots(ctx, d)
 		if err == nil {
 			n, err = call[int](ctx, d, "countShown", locator{Selector: selector})
 		}

@@ -27,8 +27,12 @@ const (
 	everything
 )
 
-// manyTypes is how many kinds of event make a listener a framework's root.
-const manyTypes = 20
+const (
+	// manyTypes is how many listeners on one node make it a framework's root.
+	manyTypes = 20
+	// manyListeners is how many new nodes with listeners are worth sorting before they are handed over.
+	manyListeners = 300
+)
 
 // These commands are cdproto's, with results cut down to what is needed: on a large page the rest is megabytes.
 var (
@@ -69,62 +73,62 @@ type findings struct {
 
 func findingsOf(d *browser.Document) *findings { return browser.Attached[findings](&d.Attachments) }
 
-// survey is one that has been asked for. A read can follow it at once, and is repeated only if it finds news.
-type survey struct {
-	document  *browser.Document
-	listeners protocol.Reply[listenerList]
-	markup    protocol.Reply[markup]
+// listening is a question about listeners that is under way.
+type listening struct {
+	document *browser.Document
+	own      protocol.Reply[listenerList]
 	// framed are the listeners in frames of the same process, which Chrome counts among the document's own.
 	framed []protocol.Reply[listenerList]
 }
 
-func beginSurvey(ctx context.Context, d *browser.Document) (s survey, err error) {
-	s.document = d
-	if s.listeners, err = askListeners(ctx, d); err != nil {
-		return s, err
+func surveyListeners(ctx context.Context, d *browser.Document) (l listening, err error) {
+	l.document = d
+	if l.own, err = askListeners(ctx, d); err != nil {
+		return l, err
 	}
-	s.markup = protocol.Send(d.Session, getMarkup, dom.GetOuterHTMLParams{ObjectID: findingsOf(d).root, IncludeShadowDOM: new(true)})
 	for _, child := range d.Children() {
 		if child.Session != d.Session {
 			continue
 		}
 		if framed, err := askListeners(ctx, child); err == nil { // Otherwise the frame has gone, with its listeners.
-			s.framed = append(s.framed, framed)
+			l.framed = append(l.framed, framed)
 		}
 	}
-	return s, nil
+	return l, nil
 }
 
 func askListeners(ctx context.Context, d *browser.Document) (reply protocol.Reply[listenerList], err error) {
-	known := findingsOf(d)
-	if commit := d.Tab.Commits(); known.root == "" || known.commit != commit {
-		params := runtime.EvaluateParams{Expression: "document", UniqueContextID: d.World.UniqueID}
-		root, err := protocol.Call(ctx, d.Session, runtime.Evaluate, params)
-		if err != nil {
-			return reply, inDocument(d, err)
-		}
-		known.root, known.commit = root.Result.ObjectID, commit
+	if err := findRoot(ctx, d); err != nil {
+		return reply, err
 	}
-	params := domdebugger.GetEventListenersParams{ObjectID: known.root, Depth: new(int64(-1)), Pierce: new(true)}
+	params := domdebugger.GetEventListenersParams{ObjectID: findingsOf(d).root, Depth: new(int64(-1)), Pierce: new(true)}
 	return protocol.Send(d.Session, getListeners, params), nil
 }
 
-// finish tells the script what is new, given how many closed roots it knows of, and reports whether anything was.
-func (s survey) finish(ctx context.Context, knownRoots int) (news bool, err error) {
-	d, known := s.document, findingsOf(s.document)
-	listed, err := s.listeners.Wait(ctx)
-	if err != nil {
-		return false, inDocument(d, err)
+// findRoot gets a handle on the document's node. A new tab's first page can keep the world of the blank one before it.
+func findRoot(ctx context.Context, d *browser.Document) error {
+	known, commit := findingsOf(d), d.Tab.Commits()
+	if known.root != "" && known.commit == commit {
+		return nil
 	}
-	page, err := s.markup.Wait(ctx)
+	root, err := protocol.Call(ctx, d.Session, runtime.Evaluate, runtime.EvaluateParams{Expression: "document", UniqueContextID: d.World.UniqueID})
 	if err != nil {
-		return false, inDocument(d, err)
+		return inDocument(d, err)
 	}
-	known.size = len(page.Encoded)
+	known.root, known.commit = root.Result.ObjectID, commit
+	return nil
+}
 
+// finish tells the script which listeners are new or gone, and reports whether any were.
+func (l listening) finish(ctx context.Context) (news bool, err error) {
+	d, known := l.document, findingsOf(l.document)
+	listed, err := l.own.Wait(ctx)
+	if err != nil {
+		return false, inDocument(d, err)
+	}
 	now := listed.flags()
 	// A frame's node must not be resolved here: it would keep this document's prototypes, and be a stranger in its own.
-	for _, reply := range s.framed {
+	for _, reply := range l.framed {
 		framed, _ := reply.Wait(ctx) // A frame that has gone has none.
 		for _, listener := range framed.Listeners {
 			delete(now, listener.Node)
@@ -141,15 +145,54 @@ func (s survey) finish(ctx context.Context, knownRoots int) (news bool, err erro
 			facts[node] = flags
 		}
 	}
-	if err := adopt(ctx, d, facts); err != nil {
-		return false, err
+	if len(facts) > manyListeners {
+		err = dropControls(ctx, d, facts)
 	}
-	known.listeners = now
-	// The markup is a cheap way to count closed roots. The tree, which says where they are, is not cheap.
-	if bytes.Count(page.Encoded, []byte(`shadowrootmode=\"closed\"`)) > knownRoots {
-		return true, adoptClosedRoots(ctx, d)
+	if err == nil {
+		err = adopt(ctx, d, facts)
 	}
-	return len(facts) > 0, nil
+	if err == nil {
+		known.listeners = now
+	}
+	return len(facts) > 0, err
+}
+
+// dropControls leaves out the buttons, links and fields, which have refs whatever they listen for. Handing a node to the
+// script is slow, so for many it pays to have Chrome list the listeners again, with one of ours on each control.
+func dropControls(ctx context.Context, d *browser.Document, facts map[cdp.BackendNodeID]any) error {
+	defer tell(d, "tagControls")
+	if _, err := call[none](ctx, d, "tagControls", map[string]bool{"on": true}); err != nil {
+		return err
+	}
+	reply, err := askListeners(ctx, d)
+	if err != nil {
+		return err
+	}
+	listed, err := reply.Wait(ctx)
+	for _, listener := range listed.Listeners {
+		if listener.Type == "ahcp" {
+			delete(facts, listener.Node)
+		}
+	}
+	return inDocument(d, err)
+}
+
+// askMarkup follows findRoot. The markup is a cheap way to count closed roots; the tree, which says where they are, is not.
+func askMarkup(d *browser.Document) protocol.Reply[markup] {
+	return protocol.Send(d.Session, getMarkup, dom.GetOuterHTMLParams{ObjectID: findingsOf(d).root, IncludeShadowDOM: new(true)})
+}
+
+// finishRoots hands the script the closed roots if there are more than it knows of, and reports whether there were.
+func finishRoots(ctx context.Context, d *browser.Document, reply protocol.Reply[markup], known int) (news bool, err error) {
+	page, err := reply.Wait(ctx)
+	if err != nil {
+		return false, inDocument(d, err)
+	}
+	findingsOf(d).size = len(page.Encoded)
+	if bytes.Count(page.Encoded, []byte(`shadowrootmode=\"closed\"`)) <= known {
+		return false, nil
+	}
+	return true, adoptClosedRoots(ctx, d)
 }
 
 func (l listenerList) flags() map[cdp.BackendNodeID]int {
@@ -200,15 +243,15 @@ func adoptClosedRoots(ctx context.Context, d *browser.Document) error {
 	return adopt(ctx, d, roots)
 }
 
-// surveyNow is a whole survey, for when there is no read to overlap it with.
-func surveyNow(ctx context.Context, d *browser.Document) error {
-	s, err := beginSurvey(ctx, d)
-	if err != nil {
+// surveyRoots finds the closed roots alone, which is all that a selector needs.
+func surveyRoots(ctx context.Context, d *browser.Document) error {
+	if err := findRoot(ctx, d); err != nil {
 		return err
 	}
-	knownRoots, err := call[int](ctx, d, "closedRoots", none{})
+	page := askMarkup(d)
+	known, err := call[int](ctx, d, "closedRoots", none{})
 	if err == nil {
-		_, err = s.finish(ctx, knownRoots)
+		_, err = finishRoots(ctx, d, page, known)
 	}
 	return err
 }

@@ -84,7 +84,7 @@ func inDocumentOf(ctx context.Context, t *browser.Tab, e Element, use func(*brow
 	}
 	var holders []*browser.Document
 	for _, d := range t.Documents() {
-		if err = surveyNow(ctx, d); err == nil {
+		if err = surveyRoots(ctx, d); err == nil {
 			_, err = call[none](ctx, d, "locate", where)
 		}
 		if kindOf(err) != absent && !errors.Is(err, browser.ErrNavigated) {

@@ -13,6 +13,9 @@ const DROPS = 4;
 /** It listens for nearly everything, as the root of a framework does, which says nothing of what is in it. */
 const EVERYTHING = 8;
 
+/** A card has no more elements than this. */
+const SMALL_PART = 30;
+
 const HAND_CURSORS = /^(pointer|grab|move|zoom-in|zoom-out|[a-z]+-resize|crosshair|cell)$/;
 const ACTION_ATTRIBUTE = /^((data-(.+-)?)(action|act|click|cmd|command|toggle|href|url|op)|jsaction|ng-click|hx-(get|post|put|delete))$/;
 const ITEM_ATTRIBUTE = /^data-(.+-)?(id|key|value|index|name)$/;
@@ -63,7 +66,18 @@ function revealingSelectors(rules) {
  */
 export function listensForClicks(element) {
   const flags = listeners.get(element) ?? 0;
-  return (flags & (CLICKS | EVERYTHING)) === CLICKS && element !== document.body && element !== document.documentElement;
+  return (flags & CLICKS) !== 0 && !isBackdrop(element, flags);
+}
+
+/**
+ * Whether a listener is on the page as a whole, as that of a framework is, or one that closes a menu on any click.
+ * It says nothing about what can be clicked.
+ * @param {Element} element
+ * @param {number} flags
+ */
+function isBackdrop(element, flags) {
+  if (flags & EVERYTHING || element === document.body || element === document.documentElement) return true;
+  return element.querySelector("h1, main, [role=main]") !== null && element.querySelectorAll("*").length > SMALL_PART;
 }
 
 /**
@@ -74,21 +88,19 @@ export function listensForClicks(element) {
  * @param {boolean} around.delegated Whether an ancestor listens for the clicks on many things.
  * @param {Set<Element>} hoverTriggers
  */
-export function affordanceOf({ element, style }, { cursor, delegated }, hoverTriggers) {
-  if (element === document.body || element === document.documentElement) return "";
+export function affordanceOf({ element, attributes, traits }, { cursor, delegated }, hoverTriggers) {
   const flags = listeners.get(element) ?? 0;
-  if (flags & (CLICKS | DROPS) && !(flags & EVERYTHING)) return "clickable";
-  const own = style.cursor;
-  if (own !== cursor && HAND_CURSORS.test(own)) return "clickable";
-  if (element.hasAttributes()) {
-    for (const name of element.getAttributeNames()) {
-      if (name === "onclick" || ACTION_ATTRIBUTE.test(name) || (delegated && ITEM_ATTRIBUTE.test(name))) return "clickable";
-      if (name === "draggable" && element.getAttribute(name) === "true") return "clickable";
-      if (name === "tabindex" && !element.hasAttribute("role") && Number(element.getAttribute(name)) >= 0) return "clickable";
-    }
+  if (flags && isBackdrop(element, flags)) return "";
+  if (flags & (CLICKS | DROPS)) return "clickable";
+  if (traits.cursor !== cursor && HAND_CURSORS.test(traits.cursor)) return "clickable";
+  for (const name of attributes) {
+    if (name === "class" || name === "id") continue;
+    if (name === "onclick" || ACTION_ATTRIBUTE.test(name) || (delegated && ITEM_ATTRIBUTE.test(name))) return "clickable";
+    if (name === "draggable" && element.getAttribute(name) === "true") return "clickable";
+    if (name === "tabindex" && !attributes.includes("role") && Number(element.getAttribute(name)) >= 0) return "clickable";
   }
   if (delegated && isItem(element)) return "clickable";
-  return (flags & (HOVERS | EVERYTHING)) === HOVERS || hoverTriggers.has(element) ? "hoverable" : "";
+  return flags & HOVERS || hoverTriggers.has(element) ? "hoverable" : "";
 }
 
 /**
@@ -98,8 +110,18 @@ export function affordanceOf({ element, style }, { cursor, delegated }, hoverTri
 function isItem(element) {
   if (element instanceof SVGGeometryElement) return true;
   if (matches(element, "li, tr")) return !element.querySelector("li, tr") && !isOnlyAControl(element);
-  if (!matches(element, "div, span, img, i, a, td:empty") || element.closest("p, li, td:not(:empty), th, label, pre")) return false;
-  return element.childElementCount === 0 && (element.textContent.trim() !== "" || matches(element, "img, i, td"));
+  if (!matches(element, "div, span, img, i, a, article, td:empty") || element.closest("p, label, pre, code")) return false;
+  const text = element.textContent.trim();
+  if (element.childElementCount) return !element.closest("li, tr") && isOneOfSeveral(element);
+  // In a row, words are data. An icon or a symbol there is something to click.
+  if (element.closest("li, td:not(:empty), th")) return !/[\p{L}\p{N}]/u.test(text) && (text !== "" || matches(element, "img, i"));
+  return text !== "" || matches(element, "img, i, td");
+}
+
+/** @param {Element} element */
+function isOneOfSeveral(element) {
+  const alike = (/** @type {Element | null} */ other) => other?.localName === element.localName && other.className === element.className;
+  return element.className !== "" && (alike(element.previousElementSibling) || alike(element.nextElementSibling));
 }
 
 /** @param {Element} element */

@@ -5,7 +5,7 @@ import { checkFillable, fieldOf, finishKeys, focusOn, optionsFor, prepareFill, p
 import { prepareTyping, readBack, tickOf } from "./fields.js";
 import { adoptFrame, frameIds, placeOf } from "./frames.js";
 import { Markdown } from "./markdown.js";
-import { forgetLabels } from "./names.js";
+import { forgetNames } from "./names.js";
 import { Outline } from "./outline.js";
 import { forgetRows, refCount, refOf } from "./refs.js";
 import { roleOf } from "./roles.js";
@@ -14,6 +14,7 @@ import { intersection, isShown, viewportBox } from "./sight.js";
 import { holdsPassword, isDisabled, isReadOnly } from "./states.js";
 import { aimAt, describe, leaveFrame, matchesOf, resolve } from "./target.js";
 import { collapse, Problem, quote, shorten } from "./text.js";
+import { forgetTraits } from "./traits.js";
 import { adoptClosedRoot, countClosedRoots, elementAt, encloses, focusedElement, matches, queryDeep, shadowOf } from "./tree.js";
 import { beyondView, drawMarks, restingPlace, scrollerOf } from "./view.js";
 import { beginAction, endAction, expectPress, finishTransitions, install, nextFrame, nextTask } from "./watch.js";
@@ -76,6 +77,15 @@ const calls = {
   },
 
   closedRoots: countClosedRoots,
+
+  /**
+   * Puts a listener on every native control, or takes it off, so that the host can tell them among the nodes that Chrome lists.
+   * @param {{on?: boolean}} request
+   */
+  tagControls({ on }) {
+    const change = on ? EventTarget.prototype.addEventListener : EventTarget.prototype.removeEventListener;
+    for (const control of document.querySelectorAll("a[href], button, input, select, textarea")) change.call(control, "ahcp", nextTask);
+  },
 
   revealsPassword: () => queryDeep("input:not([type=password])").some((input) => holdsPassword(input) && input.checkVisibility()),
 
@@ -228,7 +238,8 @@ const calls = {
  */
 async function call(name, argument = {}) {
   forgetRows();
-  forgetLabels();
+  forgetTraits();
+  forgetNames();
   try {
     return { value: await calls[name](/** @type {never} */ (argument)), refs: refCount() };
   } catch (error) {

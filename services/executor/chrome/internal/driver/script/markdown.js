@@ -2,7 +2,7 @@
 
 import { frameIds } from "./frames.js";
 import { roleOf } from "./roles.js";
-import { flowsInline, look, showsText, surroundingsOf } from "./sight.js";
+import { look, showsText, surroundingsOf } from "./sight.js";
 import { collapse } from "./text.js";
 import { eachChild } from "./tree.js";
 
@@ -46,8 +46,8 @@ export class Markdown {
     const content = this.#children(sight, verbatim || tag === "pre" || tag === "code");
     const marked = this.#plain || verbatim || !sight.shown ? null : this.#markUp(element, content);
     if (marked !== null) return marked;
-    if (flowsInline(sight)) return content;
-    if (sight.display.startsWith("inline") || sight.display === "table-cell") return ` ${content} `;
+    if (sight.traits.flowsInline) return content;
+    if (sight.traits.display.startsWith("inline") || sight.traits.display === "table-cell") return ` ${content} `;
     return verbatim ? `${content}\n` : `\n\n${content}\n\n`;
   }
 
@@ -62,7 +62,7 @@ export class Markdown {
     eachChild(sight.element, (child) => {
       if (child instanceof Element) text += this.#render(child, sight, verbatim);
       if (!(child instanceof Text) || !(readable ??= showsText(sight))) return;
-      const preserved = sight.style.whiteSpaceCollapse !== "collapse";
+      const preserved = sight.traits.preformatted;
       const words = preserved ? child.data.replaceAll(" ", KEPT_SPACE) : child.data.replace(/\s+/g, " ");
       text += words.replace(/@(?=e\d|frame|$)/g, "@\u2060");
     });

@@ -3,7 +3,7 @@
 import { FIELDS, roleOf, wordSet } from "./roles.js";
 import { valueOf } from "./states.js";
 import { collapse } from "./text.js";
-import { eachChild, matches } from "./tree.js";
+import { eachChild, matches, onlyText } from "./tree.js";
 
 /** What these hold is theirs, and no part of the name of what they are in. */
 const KEEP_THEIR_CONTENT = wordSet("group menu menubar tree listbox dialog navigation tabpanel toolbar");
@@ -82,8 +82,12 @@ function nativeName(element, naming) {
  */
 const labelIndex = new Map();
 
+/** The classes that have been seen to generate no text, during one call. @type {Set<string>} */
+const undecorated = new Set();
+
 /** Must be called whenever the page may have changed. */
-export function forgetLabels() {
+export function forgetNames() {
+  undecorated.clear();
   labelIndex.clear();
 }
 
@@ -120,14 +124,26 @@ function buttonCaption(input) {
  * @returns {string}
  */
 function contentName(element, naming) {
+  const text = onlyText(element) ?? mixedContent(element, naming);
+  // Asking for generated content is slow. Beside text of its own, an element has it by its class or not at all.
+  const kind = text.trim() ? element.getAttribute("class") : "";
+  if (kind === null || undecorated.has(kind)) return text;
+  const [before, after] = [generatedText(element, "::before"), generatedText(element, "::after")];
+  if (kind && !before && !after) undecorated.add(kind);
+  return before + text + after;
+}
+
+/**
+ * @param {Element} element
+ * @param {Naming} naming
+ */
+function mixedContent(element, naming) {
   let text = "";
   eachChild(element, (child) => {
     if (child instanceof Text) text += child.data;
     else if (child instanceof Element && (child !== naming.subject || naming.referenced)) text += partOfName(child, naming);
   });
-  // Asking for generated content is slow, and a page can hardly aim a style at an element without a class.
-  if (text.trim() && !element.hasAttribute("class")) return text;
-  return generatedText(element, "::before") + text + generatedText(element, "::after");
+  return text;
 }
 
 /**

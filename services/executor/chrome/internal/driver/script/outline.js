@@ -7,10 +7,10 @@ import { frameIds, windowInto } from "./frames.js";
 import { labelsOf, nameOf } from "./names.js";
 import { refOf } from "./refs.js";
 import { CELLS, CONTAINERS, FIELDS, isEditor, NAMED_BY_CONTENT, roleOf, wordSet } from "./roles.js";
-import { flowsInline, isShown, look, showsText, surroundingsOf, textInView } from "./sight.js";
+import { isShown, look, showsText, surroundingsOf, textInView } from "./sight.js";
 import { statesOf, valueOf } from "./states.js";
 import { collapse, quote, shorten } from "./text.js";
-import { eachChild, matches, nearest } from "./tree.js";
+import { eachChild, matches, nearest, onlyText } from "./tree.js";
 
 /** @typedef {import("./sight.js").Sight} Sight */
 /** @typedef {import("./sight.js").Box} Box */
@@ -94,7 +94,7 @@ export class Outline {
     if (element.localName === "br") return this.#out.preformatted ? void (this.#out.run += "\n") : this.#flush();
     const sight = this.#written.size && this.#written.has(element) ? null : look(element, outer);
     if (!sight) return;
-    const role = roleOf(element);
+    const role = roleOf(element, sight.attributes);
     if (sight.shown) {
       if (element instanceof HTMLLabelElement && this.#label(element, sight, context)) return;
       if (NAMED_BY_CONTENT.has(role)) return this.#control(sight, role, context);
@@ -117,8 +117,8 @@ export class Outline {
    * @param {Context} context
    */
   #content(sight, context) {
-    if (flowsInline(sight)) return this.#children(sight, context);
-    if (sight.display.startsWith("inline")) {
+    if (sight.traits.flowsInline) return this.#children(sight, context);
+    if (sight.traits.display.startsWith("inline")) {
       this.#out.run += " ";
       this.#children(sight, context);
       this.#out.run += " ";
@@ -137,20 +137,23 @@ export class Outline {
     const { element } = sight;
     /** @type {Context | undefined} */
     let context;
-    /** @type {boolean | undefined} */
-    let readable;
     const out = this.#out;
     const wasPreformatted = out.preformatted;
-    if (!flowsInline(sight)) out.preformatted = sight.style.whiteSpaceCollapse !== "collapse";
-    eachChild(element, (child) => {
-      if (child instanceof Element) {
-        context ??= { ...outer, cursor: sight.style.cursor };
-        this.#visit(child, sight, context);
-      } else if (child instanceof Text) {
-        if (!out.preformatted && !/\S/.test(child.data)) out.run += " ";
-        else if ((readable ??= showsText(sight))) this.#text(textInView(child, sight), outer.inControl ? null : element);
-      }
-    });
+    if (!sight.traits.flowsInline) out.preformatted = sight.traits.preformatted;
+    const owner = outer.inControl ? null : element;
+    const alone = sight.flow.window ? null : onlyText(element);
+    if (alone === null) {
+      eachChild(element, (child) => {
+        if (child instanceof Element) {
+          context ??= sight.traits.cursor === outer.cursor ? outer : { ...outer, cursor: sight.traits.cursor };
+          this.#visit(child, sight, context);
+        } else if (child instanceof Text) {
+          this.#text(!showsText(sight) ? " " : sight.flow.window ? textInView(child, sight) : child.data, owner);
+        }
+      });
+    } else if (alone && showsText(sight)) {
+      this.#text(alone, owner);
+    }
     if (out.preformatted !== wasPreformatted) this.#flush();
     out.preformatted = wasPreformatted;
   }
@@ -237,9 +240,10 @@ export class Outline {
    * @param {Context} context
    */
   #control(sight, role, context) {
-    const { element } = sight;
+    const { element, attributes } = sight;
     const name = shorten(nameOf(element, true), LONGEST_NAME);
-    let line = `${role} ${quote(name)} ${refOf(element)}${statesOf(element, role, false)}`;
+    const stateless = role === "link" && !attributes.some((attribute) => attribute.startsWith("aria-"));
+    let line = `${role} ${quote(name)} ${refOf(element)}${stateless ? "" : statesOf(element, role, false)}`;
     if (!name) line += ` hint=${quote(guessName(element))}`;
     if (this.#urls && element instanceof HTMLAnchorElement) line += ` url=${quote(shorten(element.href, 2000))}`;
     const inner = this.#gather(() => this.#children(sight, { ...context, inControl: true }));
@@ -289,8 +293,8 @@ export class Outline {
   }
 
   /** @param {Sight} sight */
-  #frame({ element, flow: { window }, box }) {
-    if (box.right - box.left <= 1 || box.bottom - box.top <= 1) return;
+  #frame({ element, flow: { window } }) {
+    if (element.clientWidth <= 1 || element.clientHeight <= 1) return;
     const id = frameIds.get(element);
     const name = shorten(nameOf(element, false) || (element.getAttribute("name") ?? ""), LONGEST_NAME);
     const line = `iframe ${quote(name)} ${refOf(element)}`;
@@ -324,9 +328,9 @@ export class Outline {
    * @param {Context} context
    */
   #clickable(sight, role, context) {
-    const { element, box } = sight;
+    const { element } = sight;
     const inner = this.#gather(() => this.#children(sight, this.#inside(sight, context)));
-    if (!inner.lines.length && (box.right === box.left || box.bottom === box.top) && !(element instanceof SVGElement)) return;
+    if (!inner.lines.length && element instanceof HTMLElement && !(element.offsetWidth && element.offsetHeight)) return;
     // A wrapper around one control is that control.
     if (inner.lines.length === 1 && inner.plain === null && /^(?!img )\w+ "[^"]*" @e\d+( \[[^\]]*\])?$/.test(inner.lines[0])) {
       return this.#write(inner.lines[0]);
@@ -342,9 +346,9 @@ export class Outline {
    * @param {Context} context
    * @returns {Context}
    */
-  #inside({ element, style }, context) {
-    const delegates = listensForClicks(element) && style.cursor !== "pointer" && hasParts(element);
-    return { ...context, delegated: delegates || (context.delegated && !matches(element, "li, tr")) };
+  #inside({ element, traits }, context) {
+    const delegates = listensForClicks(element) && traits.cursor !== "pointer" && hasParts(element);
+    return { ...context, delegated: delegates || context.delegated };
   }
 
   /**
@@ -371,7 +375,7 @@ export class Outline {
     } else if (role === "listitem" && inner.lines.length === 1) {
       this.#write(inner.plain === null ? joined : `${role} ${joined}`);
     } else if (inner.plain !== null) {
-      this.#write(`${role} ${role === "row" ? joined : quote(inner.plain)}${tail}`);
+      this.#write(`${role} ${quote(inner.plain)}${tail}`);
     } else {
       this.#write(`${role}${tail} ${joined}`);
     }
@@ -384,22 +388,23 @@ export class Outline {
    */
   #cells(row, outer) {
     const out = this.#out;
-    const context = { ...outer, cursor: row.style.cursor };
+    const context = { ...outer, cursor: row.traits.cursor };
     // Cells to the side of the view are kept too, for the same reason.
     const whole = row.flow.window
       ? { ...row, flow: { ...row.flow, window: { ...row.flow.window, left: -Infinity, right: Infinity } } }
       : row;
     let cells = 0;
+    out.plain = null;
     eachChild(row.element, (child) => {
       if (child instanceof Text && showsText(row)) this.#text(child.data, row.element);
       if (!(child instanceof Element)) return;
       const inner = this.#gather(() => this.#visit(child, whole, context));
-      const isCell = CELLS.has(roleOf(child)) && (inner.lines.length > 0 || child.checkVisibility());
+      const isCell =
+        (child instanceof HTMLTableCellElement || CELLS.has(roleOf(child))) && (inner.lines.length > 0 || child.checkVisibility());
       if (isCell && !inner.lines.length) inner.lines.push('""');
       if (isCell && cells++) inner.lines[0] = `| ${inner.lines[0]}`;
       for (const line of inner.lines) out.lines.push(line);
       out.nested ||= inner.nested;
-      out.plain = null;
     });
   }
 }

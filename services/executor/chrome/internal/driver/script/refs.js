@@ -4,7 +4,7 @@
 // remembers what its row said.
 
 import { collapse, Problem, quote, shorten } from "./text.js";
-import { matches } from "./tree.js";
+import { eachChild, matches, onlyText } from "./tree.js";
 
 /**
  * @typedef {object} Entry
@@ -127,25 +127,28 @@ function wordsOf(row) {
   let words = rowsNow.get(row);
   if (words) return words;
   rowsNow.set(row, (words = []));
-  collectWords(row.shadowRoot ?? row, words, NOT_IDENTITY);
+  collectWords(row, words, NOT_IDENTITY);
   if (!words.length && matches(row, ROWS)) collectWords(row, words, "script, style, textarea, [contenteditable]");
   return words;
 }
 
 /**
- * @param {Node} parent
+ * @param {Element} parent
  * @param {string[]} words
  * @param {string} skipped A selector.
  */
 function collectWords(parent, words, skipped) {
-  for (let child = parent.firstChild; child && words.length < MOST_WORDS; child = child.nextSibling) {
-    if (child instanceof Text) {
-      const word = collapse(child.data.slice(0, 200));
-      if (word) words.push(word);
-    } else if (child instanceof Element && !(child instanceof HTMLFormElement) && !matches(child, skipped)) {
-      collectWords(child, words, skipped);
-    }
-  }
+  const add = (/** @type {string} */ text) => {
+    const word = collapse(text.slice(0, 200));
+    if (word) words.push(word);
+  };
+  const alone = onlyText(parent);
+  if (alone !== null) return add(alone);
+  eachChild(parent, (child) => {
+    if (words.length >= MOST_WORDS) return;
+    if (child instanceof Text) add(child.data);
+    else if (child instanceof Element && !matches(child, skipped)) collectWords(child, words, skipped);
+  });
 }
 
 /**

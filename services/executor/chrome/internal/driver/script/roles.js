@@ -82,27 +82,32 @@ export function isEditor(element) {
 /**
  * An element's role, or "" if it has none that matters.
  * @param {Element} element
+ * @param {string[]} [attributes] The names of its attributes, if the caller has them.
  * @returns {string}
  */
-export function roleOf(element) {
-  const declared = element.getAttribute("role");
-  if (declared === null) return nativeRole(element);
+export function roleOf(element, attributes = element.getAttributeNames()) {
+  const declared = attributes.includes("role") ? element.getAttribute("role") : null;
+  if (declared === null) return nativeRole(element, attributes);
   for (const word of declared.toLowerCase().split(/\s+/)) {
-    if (word === "none" || word === "presentation") return isControl(nativeRole(element)) ? nativeRole(element) : "";
+    if (word === "none" || word === "presentation")
+      return isControl(nativeRole(element, attributes)) ? nativeRole(element, attributes) : "";
     if (word === "image") return "img";
     if (/^doc-(backlink|biblioref|glossref|noteref)$/.test(word)) return "link";
     if (isControl(word) || CONTAINERS.has(word) || CELLS.has(word) || OTHER_ROLES.has(word)) return word;
   }
-  return nativeRole(element);
+  return nativeRole(element, attributes);
 }
 
-/** @param {Element} element */
-function nativeRole(element) {
+/**
+ * @param {Element} element
+ * @param {string[]} attributes
+ */
+function nativeRole(element, attributes) {
   const tag = element.localName;
   switch (tag) {
     case "a":
     case "area":
-      return element.hasAttribute("href") || element.hasAttribute("xlink:href") ? "link" : "";
+      return attributes.includes("href") || attributes.includes("xlink:href") ? "link" : "";
     case "input":
       return inputRole(/** @type {HTMLInputElement} */ (element));
     case "select": {
@@ -122,7 +127,7 @@ function nativeRole(element) {
       if (nearest(parentOf(element), (outer) => matches(outer, "article, aside, main, nav, section"))) return "";
       return tag === "header" ? "banner" : "contentinfo";
     default:
-      if ((tag === "body" || element.hasAttribute("contenteditable")) && isEditor(element)) return "textbox";
+      if ((tag === "body" || attributes.includes("contenteditable")) && isEditor(element)) return "textbox";
       return ROLE_OF_TAG.get(tag) ?? "";
   }
 }

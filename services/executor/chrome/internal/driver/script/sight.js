@@ -1,6 +1,7 @@
 // What a person can see: on the page at all, and in view now.
 
 import { wordSet } from "./roles.js";
+import { Traits } from "./traits.js";
 import { eachChild, matches, parentOf } from "./tree.js";
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
@@ -16,9 +17,9 @@ import { eachChild, matches, parentOf } from "./tree.js";
  * How an element appears. Its children inherit the bounds.
  * @typedef {object} Sight
  * @property {Element} element
- * @property {CSSStyleDeclaration} style
- * @property {string} display
- * @property {Box} box
+ * @property {string[]} attributes The names of its attributes.
+ * @property {Traits} traits
+ * @property {Box} box On a large page that is read whole, an ordinary element has its parent's.
  * @property {boolean} shown Whether the element itself can be seen. If not, a descendant may still be.
  * @property {boolean} scrolls
  * @property {Bounds} flow For content that is laid out in the element.
@@ -27,8 +28,11 @@ import { eachChild, matches, parentOf } from "./tree.js";
  */
 
 const NEVER_SHOWN = wordSet("head script style template noscript link meta title defs desc datalist");
+const RUNNING_TEXT = wordSet("tr p pre code dt em strong h1 h2 h3 h4 h5 h6");
 const NOWHERE = { left: Infinity, top: Infinity, right: -Infinity, bottom: -Infinity };
 const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
+/** @type {string[]} */
+const NO_ATTRIBUTES = [];
 const RENDERED = { opacityProperty: true, visibilityProperty: true };
 /** A list with no more elements than this is shown whole, wherever it is scrolled to. */
 const SHORT_LIST = 120;
@@ -75,11 +79,11 @@ export function surroundingsOf(element, window) {
     const outer = surroundingsOf(parent, window);
     return outer && look(parent, outer);
   }
-  const style = getComputedStyle(element);
-  const mirrored = getComputedStyle(document.body ?? element).direction === "rtl" || style.writingMode === "vertical-rl";
+  const traits = new Traits(element);
+  const mirrored = getComputedStyle(document.body ?? element).direction === "rtl" || traits.style.writingMode === "vertical-rl";
   const flow = { reach: { ...EVERYWHERE, top: -scrollY, ...(mirrored ? {} : { left: -scrollX }) }, window };
   const fixed = { reach: viewportBox(), window };
-  return { element, style, display: "block", box: EVERYWHERE, shown: true, scrolls: false, flow, absolute: flow, fixed };
+  return { element, attributes: [], traits, box: EVERYWHERE, shown: true, scrolls: false, flow, absolute: flow, fixed };
 }
 
 /**
@@ -90,13 +94,22 @@ export function surroundingsOf(element, window) {
  */
 export function look(element, outer) {
   if (NEVER_SHOWN.has(element.localName)) return null;
-  const style = getComputedStyle(element);
-  const display = style.display;
+  const attributes = element.hasAttributes() ? element.getAttributeNames() : NO_ATTRIBUTES;
+  let traits = outer.traits.of(element, attributes);
+  const rendered = element.checkVisibility(RENDERED);
+  if (traits.ordinary) {
+    const { box, flow, absolute, fixed } = outer;
+    if (rendered && outer.shown && !flow.window && flow.reach !== NOWHERE) {
+      return { element, attributes, traits, box, shown: true, scrolls: false, flow, absolute, fixed };
+    }
+    traits = new Traits(element);
+  }
+  const { style, display } = traits;
   if (display === "none") return null;
-  if (display === "contents") return { ...outer, element, style, display, scrolls: false };
+  if (display === "contents") return { ...outer, element, attributes, traits, scrolls: false };
 
   let shown = true;
-  if (!element.checkVisibility(RENDERED)) {
+  if (!rendered) {
     if (!element.checkVisibility() || (style.opacity === "0" && !countsWhileTransparent(element))) return null;
     shown = style.visibility === "visible";
   }
@@ -107,7 +120,7 @@ export function look(element, outer) {
     const pinned = position === "fixed" && !(element instanceof HTMLElement && element.offsetParent);
     bounds = pinned ? outer.fixed : outer.absolute;
   }
-  const box = element.getBoundingClientRect();
+  const box = boxOf(element);
   if (display !== "inline" && isShrunkAway(box, style) && !isNativeControl(element)) return null;
   shown &&= touches(box, bounds.reach);
   if (bounds.window && !touches(box, bounds.window)) {
@@ -115,10 +128,20 @@ export function look(element, outer) {
     shown = false;
   }
   /** @type {Sight} */
-  const sight = { element, style, display, box, shown, scrolls: false, flow: bounds, absolute: outer.absolute, fixed: outer.fixed };
+  const sight = { element, attributes, traits, box, shown, scrolls: false, flow: bounds, absolute: outer.absolute, fixed: outer.fixed };
   if (display !== "inline" && style.overflow !== "visible") confine(sight);
   if (position !== "static") sight.absolute = sight.flow;
   return sight;
+}
+
+/**
+ * Each look at a DOMRect's side is a call into the browser, so they are taken once.
+ * @param {Element} element
+ * @returns {Box}
+ */
+function boxOf(element) {
+  const { left, top, right, bottom } = element.getBoundingClientRect();
+  return { left, top, right, bottom };
 }
 
 /** @param {Element} element */
@@ -133,11 +156,14 @@ function countsWhileTransparent(element) {
 }
 
 /**
- * @param {DOMRect} box
+ * @param {Box} box
  * @param {CSSStyleDeclaration} style
  */
 function isShrunkAway(box, style) {
-  if ((!box.width || !box.height) && (/^matrix\(0, 0, |^matrix\([^,]*, [^,]*, 0, 0, /.test(style.transform) || style.scale === "0"))
+  if (
+    (box.right === box.left || box.bottom === box.top) &&
+    (/^matrix\(0, 0, |^matrix\([^,]*, [^,]*, 0, 0, /.test(style.transform) || style.scale === "0")
+  )
     return true;
   return /^(inset\((50|100)%\)|circle\(0(px|%)[ )])/.test(style.clipPath);
 }
@@ -148,7 +174,7 @@ function isShrunkAway(box, style) {
  * @param {Box} window
  */
 function reachesInto(element, window) {
-  if (element.localName === "tr") return false;
+  if (isRunningText(element)) return false;
   let found = false;
   eachChild(element, (child) => {
     if (found || !(child instanceof Element)) return;
@@ -157,12 +183,16 @@ function reachesInto(element, window) {
   return found;
 }
 
+/** Nothing is pinned to the viewport from inside these, and they are most of a long page. @param {Element} element */
+const isRunningText = (element) => RUNNING_TEXT.has(element.localName);
+
 /**
  * Narrows the bounds of the content of an element that clips or scrolls it.
  * @param {Sight} sight
  */
 function confine(sight) {
-  const { element, style, box, flow } = sight;
+  const { element, box, flow } = sight;
+  const { style } = sight.traits;
   if (element === document.documentElement || (element === document.body && passesOverflowOn())) return;
   const [clipsX, clipsY] = [style.overflowX !== "visible", style.overflowY !== "visible"];
   if ((clipsX && box.right - box.left <= 1) || (clipsY && box.bottom - box.top <= 1) || !touches(box, flow.reach)) {
@@ -191,13 +221,8 @@ function passesOverflowOn() {
  * Whether the text directly in an element can be read.
  * @param {Sight} sight
  */
-export function showsText({ element, style, display, shown }) {
-  if (!shown || style.fontSize === "0px") return false;
-  const color = style.color;
-  if (color.startsWith("rgba") && color.endsWith(", 0)") && style.backgroundClip !== "text") return false;
-  if (display === "inline") return true;
-  if (element instanceof HTMLDetailsElement) return element.open;
-  return style.contentVisibility !== "hidden" && !(parseFloat(style.textIndent) < -500);
+export function showsText({ element, traits, shown }) {
+  return shown && traits.legible && (traits.flowsInline || !(element instanceof HTMLDetailsElement) || element.open);
 }
 
 /**
@@ -236,9 +261,3 @@ export function isShown(element) {
   const outer = surroundingsOf(element, null);
   return Boolean(outer && look(element, outer)?.shown);
 }
-
-/**
- * Whether an element's content continues the line that it is in.
- * @param {Sight} sight
- */
-export const flowsInline = ({ display }) => display === "inline" || display === "contents" || display === "ruby";

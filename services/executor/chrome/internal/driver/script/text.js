@@ -5,7 +5,7 @@
  * @param {string} text
  */
 export function collapse(text) {
-  return text.replace(/\s+/g, " ").trim();
+  return text.replace(/\s{2,}|[^\S ]/g, " ").trim();
 }
 
 /**

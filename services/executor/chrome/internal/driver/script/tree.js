@@ -52,6 +52,14 @@ export function eachChild(element, visit) {
 }
 
 /**
+ * The text of an element that holds nothing else, or null. Most elements are such, and their text nodes are dear to touch.
+ * @param {Element} element
+ */
+export function onlyText(element) {
+  return element.childElementCount === 0 && !shadowOf(element) && !(element instanceof HTMLSlotElement) ? element.textContent : null;
+}
+
+/**
  * The element in which a node is rendered.
  * @param {Node} node
  * @returns {Element | null}
