@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/runtime"
@@ -79,6 +80,16 @@ func Unsupported() error {
 
 // Each calls a function once for each list of arguments, in order and in one round trip.
 func Each[T any](ctx context.Context, page Page, function string, calls [][]any) ([]Answer[T], error) {
+	answers, err := each[T](ctx, page, function, calls)
+	if len(answers) > 0 && (answers[0].Missing || strings.HasPrefix(answers[0].Refusal, "Extension context invalidated")) {
+		// Nothing ran. The page loses its APIs when a person switches its extension off, and a new one has them again.
+		page.shut()
+		return each[T](ctx, page, function, calls)
+	}
+	return answers, err
+}
+
+func each[T any](ctx context.Context, page Page, function string, calls [][]any) ([]Answer[T], error) {
 	session, err := page.open(ctx)
 	if err != nil {
 		return nil, err

@@ -90,7 +90,7 @@ func Settings(b *browser.Browser) (page Page, done func()) {
 	page = Page{browser: b, slot: &slot{}, address: fixed(SettingsURL), shown: true}
 	return page, func() {
 		defer turn.Unlock()
-		page.close()
+		page.shut()
 	}
 }
 
@@ -129,6 +129,12 @@ func (p Page) open(ctx context.Context) (*protocol.Session, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+func (p Page) shut() {
+	p.slot.mu.Lock()
+	defer p.slot.mu.Unlock()
+	p.close()
 }
 
 // close returns when the page has gone, so that the next command does not count it among a window's tabs.

@@ -46,7 +46,8 @@ type entry[C any] struct {
 
 type turn[C any] struct{ sync.Mutex }
 
-func (k Book[C]) path(profile launch.Profile) string { return profile.Path(k.Name + ".journal") }
+// Path is where a profile keeps the journal.
+func (k Book[C]) Path(profile launch.Profile) string { return profile.Path(k.Name + ".journal") }
 
 // Record makes changes, one caller at a time, and returns once they are on disk. Those that come with an error are kept too.
 func (k Book[C]) Record(b *browser.Browser, change func() ([]C, error)) error {
@@ -61,7 +62,7 @@ func (k Book[C]) Record(b *browser.Browser, change func() ([]C, error)) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(k.path(b.Profile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	file, err := os.OpenFile(k.Path(b.Profile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
@@ -139,7 +140,7 @@ func (k Book[C]) unwritten(profile launch.Profile, lag time.Duration) ([]entry[C
 }
 
 func (k Book[C]) read(profile launch.Profile) (entries []entry[C], err error) {
-	data, err := os.ReadFile(k.path(profile))
+	data, err := os.ReadFile(k.Path(profile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -149,11 +150,11 @@ func (k Book[C]) read(profile launch.Profile) (entries []entry[C], err error) {
 			continue // It was cut short, and so never acknowledged.
 		}
 		if raw.Version > version {
-			return nil, fmt.Errorf("%s has the format version %d, which needs a newer ahcp", k.path(profile), raw.Version)
+			return nil, fmt.Errorf("%s has the format version %d, which needs a newer ahcp", k.Path(profile), raw.Version)
 		}
 		e := entry[C]{Version: version, At: raw.At}
 		if err := json.Unmarshal(raw.Change, &e.Change); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", k.path(profile), err)
+			return nil, fmt.Errorf("reading %s: %w", k.Path(profile), err)
 		}
 		entries = append(entries, e)
 	}
@@ -162,13 +163,13 @@ func (k Book[C]) read(profile launch.Profile) (entries []entry[C], err error) {
 
 func (k Book[C]) replace(profile launch.Profile, entries []entry[C]) error {
 	if len(entries) == 0 {
-		return os.RemoveAll(k.path(profile))
+		return os.RemoveAll(k.Path(profile))
 	}
 	lines, err := encode(entries)
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(k.path(profile), lines, 0o600)
+	return renameio.WriteFile(k.Path(profile), lines, 0o600)
 }
 
 func stamped[C any](changes []C, at time.Time) (entries []entry[C]) {

@@ -11,15 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chromedp/cdproto/extensions"
-
 	"github.com/ahcp-mesh/ahcp/executorkit"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/browser"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/command"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/extension"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/intake"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/paging"
-	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/protocol"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
@@ -91,7 +88,7 @@ func Area() command.Area {
 			{Title: "Chrome Web Store, and updating extensions", Reason: "They need Google's services."},
 			{Title: "An extension's own pop-up, options, shortcuts and site access", Reason: "Extension pages are privileged, so commands stay out."},
 		},
-		Hooks: changes().Replaying(restore),
+		Hooks: hooks(),
 	}
 }
 
@@ -107,9 +104,6 @@ type info struct {
 	FileAccess    struct {
 		IsActive bool `json:"isActive"`
 	} `json:"fileAccess"`
-	DisableReasons struct {
-		Reloading bool `json:"reloading"`
-	} `json:"disableReasons"`
 	Permissions struct {
 		Simple []struct {
 			Message string `json:"message"`
@@ -172,41 +166,29 @@ type installArgs struct {
 }
 
 func install(ctx context.Context, call command.Call, in installArgs) (addon, error) {
-	b, e := call.Browser, installed{Folder: strings.ToLower(rand.Text())}
+	b, c := call.Browser, change{Enabled: true, Folder: strings.ToLower(rand.Text())}
 	archive, err := intake.Bytes(ctx, call.Call, in.File, mostArchiveMiB)
 	if err != nil {
 		return addon{}, err
 	}
 	err = changes().Record(b, func() ([]change, error) {
-		manifest, err := unpack(archive, e.dir(b.Profile))
+		manifest, err := unpack(archive, folderPath(b.Profile, c.Folder))
 		if err == nil {
-			e.Manifest, err = vet(manifest)
+			c.Manifest, err = vet(manifest)
 		}
 		if err == nil {
-			e.ID, err = e.introduce(ctx, b)
+			c.ID, err = load(ctx, b, c.Folder, c.Manifest)
 		}
-		if err == nil {
-			// A manifest with a key has a fixed id, and so replaces its earlier version.
-			return []change{{ID: e.ID, Enabled: true, New: true}}, relist(b.Profile, e.ID, e)
+		if err != nil {
+			return nil, errors.Join(err, os.RemoveAll(folderPath(b.Profile, c.Folder)))
 		}
-		return nil, errors.Join(err, e.withdraw(context.WithoutCancel(ctx), b))
+		return []change{c}, nil
 	})
 	if err != nil {
 		return addon{}, err
 	}
-	now, err := find(ctx, b, e.ID)
+	now, err := find(ctx, b, c.ID)
 	return now.shown(), err
-}
-
-// withdraw undoes an installation that failed. If it was an update, the earlier version returns with its data.
-func (e installed) withdraw(ctx context.Context, b *browser.Browser) error {
-	all, err := readList(b.Profile)
-	if i := slices.IndexFunc(all, func(other installed) bool { return other.ID == e.ID }); i >= 0 {
-		_, err = all[i].introduce(ctx, b)
-	} else if e.ID != "" && err == nil {
-		err = protocol.Do(ctx, b.Root(), extensions.Uninstall, extensions.UninstallParams{ID: e.ID})
-	}
-	return errors.Join(err, os.RemoveAll(e.dir(b.Profile)))
 }
 
 type idArgs struct {
@@ -251,10 +233,10 @@ func uninstall(ctx context.Context, call command.Call, in idArgs) (out addon, er
 		}
 		out = was.shown()
 		out.Enabled = false
-		if err := protocol.Do(ctx, b.Root(), extensions.Uninstall, extensions.UninstallParams{ID: in.ID}); err != nil {
+		if err := unload(ctx, b, in.ID); err != nil {
 			return nil, err
 		}
-		return nil, relist(b.Profile, in.ID)
+		return []change{{ID: in.ID, Removed: true}}, nil
 	})
 	return out, err
 }

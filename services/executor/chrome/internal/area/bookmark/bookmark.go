@@ -330,7 +330,7 @@ func remove(ctx context.Context, call command.Call, in removeArgs) (out bookmark
 			return nil, err
 		}
 		out = n.shown(b)
-		return []outcome{{ID: n.ID, Removed: true}}, nil
+		return removalOf(n), nil
 	})
 	return out, err
 }

@@ -41,6 +41,14 @@ func outcomeOf(n node) outcome {
 	return outcome{ID: n.ID, ParentID: n.ParentID, Title: n.Title, URL: n.URL, Added: n.Added}
 }
 
+func removalOf(n node) []outcome {
+	all := []outcome{{ID: n.ID, Removed: true}}
+	for _, child := range n.Children {
+		all = append(all, removalOf(child)...)
+	}
+	return all
+}
+
 // stored is a node in Chrome's file.
 type stored struct {
 	ID       string                    `json:"id"`
@@ -84,6 +92,7 @@ func patchFile(profile launch.Profile, outcomes []outcome) error {
 	for _, o := range outcomes {
 		nodes.apply(o)
 	}
+	nodes.untangle()
 	delete(file.Rest, "checksum")
 	if data, err = json.Marshal(file); err != nil {
 		return err
@@ -102,19 +111,14 @@ func (t tree) index(n *stored) {
 	}
 }
 
-func (t tree) forget(n *stored) {
-	delete(t, n.ID)
-	for _, child := range n.Children {
-		t.forget(child)
-	}
-}
-
+// apply looks at one node alone. The file may be ahead of an outcome, and the tree then makes no sense until the last
+// of them has put each node where it ended up.
 func (t tree) apply(o outcome) {
 	n := t[o.ID]
 	if o.Removed {
 		if n != nil {
 			n.detach()
-			t.forget(n)
+			delete(t, o.ID)
 		}
 		return
 	}
@@ -129,10 +133,8 @@ func (t tree) apply(o outcome) {
 	n.Name, n.URL = o.Title, o.URL
 	// The folder may be one that a person had just made, and that went with the browser.
 	parent := cmp.Or(t[o.ParentID], n.parent, t[otherID])
-	// The file may be ahead of this outcome, with the two nested the other way round. A later outcome then agrees with it.
-	if parent != n.parent && !parent.within(n) {
-		n.detach()
-		n.parent, parent.Children = parent, append(parent.Children, n)
+	if parent != n.parent {
+		n.moveTo(parent)
 	}
 	if len(o.Order) > 0 {
 		fromEnd := make(map[string]int, len(o.Order))
@@ -149,6 +151,20 @@ func (n *stored) detach() {
 	}
 }
 
-func (n *stored) within(folder *stored) bool {
-	return n != nil && (n == folder || n.parent.within(folder))
+func (n *stored) moveTo(folder *stored) {
+	n.detach()
+	n.parent, folder.Children = folder, append(folder.Children, n)
+}
+
+// untangle rescues folders that have ended up inside themselves, as they can if a person moved them too.
+func (t tree) untangle() {
+	for _, n := range t {
+		above := n.parent
+		for steps := 0; above != nil && above != n && steps < len(t); steps++ {
+			above = above.parent
+		}
+		if above == n {
+			n.moveTo(t[otherID])
+		}
+	}
 }

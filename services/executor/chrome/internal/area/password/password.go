@@ -258,8 +258,8 @@ type fillOutput struct {
 }
 
 // usernameField is one that says what it is for, or else a text field of a form that has a password field.
-const usernameField = `input[autocomplete~=username i]:read-write, ` +
-	`form:has(input[type=password]):not(:has([autocomplete~=username i])) input:is([type=text], [type=email], :not([type])):read-write`
+const usernameField = `input:is([autocomplete=username], [autocomplete="username webauthn"]):read-write, ` +
+	`form:has([type=password]):not(:has([autocomplete=username])) input:is([type=text], [type=email], :not([type])):read-write`
 
 func fill(ctx context.Context, call command.TabCall, in fillArgs) (out fillOutput, err error) {
 	s, done := openStore(call.Browser)
