@@ -59,11 +59,8 @@ func OpenBucket[T any](ctx context.Context, s *Store, config BucketConfig) (*Buc
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = s.createBucket(ctx, name, config)
 	}
-	if err == nil && s.replicas > 1 && stream.CachedInfo().Config.AllowDirect {
-		// A direct read may be answered by a replica that lacks the reader's own write.
-		settings := stream.CachedInfo().Config
-		settings.AllowDirect = false
-		stream, err = s.js.UpdateStream(ctx, settings)
+	if err == nil {
+		stream, err = s.readFromLeader(ctx, stream)
 	}
 	var kv jetstream.KeyValue
 	if err == nil {
@@ -147,7 +144,7 @@ func (b *Bucket[T]) Delete(ctx context.Context, key string, seen Revision) error
 
 // Since passes to visit every record that was written at or after a time, oldest first.
 func (b *Bucket[T]) Since(ctx context.Context, from time.Time, visit func(Entry[T]) error) error {
-	return read(ctx, b.stream, Range{Since: from}, func(m Message) error {
+	return read(ctx, b.stream, everything, Range{Since: from}, func(m Message) error {
 		entry, err := b.fromMessage(m)
 		if err != nil || entry.Deleted {
 			return err

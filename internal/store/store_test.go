@@ -221,9 +221,12 @@ func testBlobs(t *testing.T, config store.Config) {
 	blobs, err := store.OpenBlobs(t.Context(), meshtest.Open(t, config), "blobs", 0)
 	must(t, err)
 	content := bytes.Repeat([]byte("0123456789"), 300_000)
-	must(t, blobs.Put(t.Context(), "whole", bytes.NewReader(content)))
-	if got, err := blobs.Get(t.Context(), "whole"); err != nil || !bytes.Equal(got, content) {
-		t.Errorf("got %d bytes, %v", len(got), err)
+	// Each read follows its write at once, while a replica may still be behind.
+	for _, size := range []int{0, 1, 200_000, 3_000_000, 2_999_999, 2_999_998, 2_999_997} {
+		must(t, blobs.Put(t.Context(), "whole", bytes.NewReader(content[:size])))
+		if got, err := blobs.Get(t.Context(), "whole"); err != nil || !bytes.Equal(got, content[:size]) {
+			t.Errorf("of %d bytes got %d, %v", size, len(got), err)
+		}
 	}
 	broken := errors.New("broken")
 	wantError(t, blobs.Put(t.Context(), "cut", io.MultiReader(bytes.NewReader(content), iotest.ErrReader(broken))), broken)

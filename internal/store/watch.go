@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,19 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// catchUpTimeout is how long a watch waits for a replica to have the leader's last write, which may have expired since.
+const catchUpTimeout = 5 * time.Second
+
 // Watch passes every record to visit, calls synced, and then passes every change, until ctx ends or either fails.
 func (b *Bucket[T]) Watch(ctx context.Context, visit func(Entry[T]) error, synced func() error) error {
+	// The watcher's own word that it has everything is only that of the replica on which it lives.
+	var lacking uint64
+	if b.store.replicas > 1 {
+		last, err := lastOf(ctx, b.stream, everything)
+		if lacking = last.Sequence; err != nil && !errors.Is(err, ErrNotFound) {
+			return b.describe(err)
+		}
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	watcher, err := b.kv.WatchAll(ctx)
 	if err != nil {
@@ -26,22 +38,32 @@ func (b *Bucket[T]) Watch(ctx context.Context, visit func(Entry[T]) error, synce
 		for range watcher.Updates() {
 		}
 	}()
-	for update := range watcher.Updates() {
-		if update == nil {
-			err = synced()
-		} else if entry, failed := b.decode(update.Key(), update.Value(), update.Revision()); failed != nil {
-			err = failed
-		} else {
-			err = visit(entry)
+	// catchingUp is set from the watcher's word until synced is called.
+	var catchingUp <-chan time.Time
+	for err == nil {
+		select {
+		case <-catchingUp:
+			lacking = 0
+		case update, open := <-watcher.Updates():
+			if !open {
+				return cmp.Or(ctx.Err(), fmt.Errorf("the watch of %s ended", b.kv.Bucket()))
+			} else if update == nil {
+				catchingUp = time.After(catchUpTimeout)
+				break
+			}
+			var entry Entry[T]
+			if entry, err = b.decode(update.Key(), update.Value(), update.Revision()); err == nil {
+				err = visit(entry)
+			}
+			if update.Revision() >= lacking {
+				lacking = 0
+			}
 		}
-		if err != nil {
-			return err
+		if err == nil && catchingUp != nil && lacking == 0 {
+			catchingUp, err = nil, synced()
 		}
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return fmt.Errorf("the watch of %s ended", b.kv.Bucket())
+	return err
 }
 
 var errSynced = errors.New("synced")
