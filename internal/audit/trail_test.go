@@ -159,7 +159,7 @@ func TestAChainPurgedFromTheStreamIsNoticed(t *testing.T) {
 		t.Error("the stream let one message be deleted")
 	}
 	must(t, stream.Purge(t.Context(), jetstream.WithPurgeSubject(audit.Subject+"."+last.Chain())))
-	if report := m.verify(trail); report.OK || !strings.Contains(report.Problems[0], last.Chain()) {
+	if report := m.verify(trail); report.Events != 1 || len(report.Problems) != 1 || !strings.Contains(report.Problems[0], last.Chain()) {
 		t.Errorf("got %+v", report)
 	}
 }

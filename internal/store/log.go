@@ -61,7 +61,7 @@ func (l *Log) Append(ctx context.Context, topic, id string, data []byte) error {
 
 // Last returns the newest message of a topic, or of all topics if topic is empty, or ErrNotFound.
 func (l *Log) Last(ctx context.Context, topic string) (Message, error) {
-	subject := l.prefix + "*"
+	subject := everything
 	if topic != "" {
 		subject = l.prefix + encodeKey(topic)
 	}

@@ -22,6 +22,10 @@ func (s *Store) readFromLeader(ctx context.Context, stream jetstream.Stream) (je
 
 // lastOf returns the newest message on some subjects. The stream's leader answers, so it is never older than an acknowledged write.
 func lastOf(ctx context.Context, stream jetstream.Stream, subjects string) (Message, error) {
+	if subjects == everything {
+		// For ">" the server looks only at the last sequence, and finds nothing if that message was removed.
+		subjects = stream.CachedInfo().Config.Subjects[0]
+	}
 	m, err := stream.GetLastMsgForSubject(ctx, subjects)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return Message{}, ErrNotFound
@@ -86,7 +90,7 @@ func read(ctx context.Context, stream jetstream.Stream, subjects string, r Range
 	}
 }
 
-// everything matches every subject.
+// everything matches every subject of a log or a bucket.
 const everything = ">"
 
 var errNothingPending = errors.New("nothing is pending")
