@@ -13,9 +13,11 @@ import (
 
 // How much a word counts in each place, and a synonym or a respelling beside the word that was typed.
 const (
-	weightID          = 3.0
+	weightID = 3.0
+	// The last segment of an id is usually the verb, and counts twice.
+	weightAction      = 2.0
 	weightTitle       = 3.0
-	weightHumanPath   = 1.2
+	weightHumanPath   = 0.7
 	weightDescription = 1.2
 	weightSynonym     = 0.7
 	weightRespelling  = 0.6
@@ -49,12 +51,13 @@ func newIndex(commands []*Command) index {
 			}
 		}
 		add(c.ID, weightID, 3)
+		add(c.ID[strings.LastIndexByte(c.ID, '.')+1:], weightAction, 1)
 		add(c.Title, weightTitle, 3)
 		add(strings.Join(c.HumanPaths, " "), weightHumanPath, 6)
 		add(c.Description, weightDescription, 12)
 		for stem, weight := range weights {
 			// As in BM25, finding a word again adds less and less, so that matching one more word of a query counts for more.
-			all[stem] = append(all[stem], posting{int32(i), float32(weight / (weight + 2))})
+			all[stem] = append(all[stem], posting{int32(i), float32(weight / (weight + 3))})
 		}
 	}
 	return all

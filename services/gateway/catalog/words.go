@@ -38,7 +38,7 @@ func (s stemmer) stem(word string) string {
 }
 
 // fillers say nothing of what a person wants.
-const fillers = ` a about all am an and any are as at be by can could do does for from how i if in into is it its let like me my need of
+const fillers = ` a about all am an and any are as at be by can could do does for from how i if in into is it its let like make me my need of
  one or our please should so some something that the their them then there these this those to want was we were when with would you your `
 
 func isFiller(word string) bool {
@@ -46,14 +46,15 @@ func isFiller(word string) bool {
 }
 
 // thesaurus lists, a line each, the words that people use for one thing in software of any kind.
-const thesaurus = `add create new make insert
+const thesaurus = `add create new insert
 remove delete erase discard forget drop trash uninstall
 clear wipe purge erase empty reset flush
 update edit change modify rename alter set
-list show see view display which what
+list show see view display which what available
 get read fetch view see retrieve what
-search find look lookup locate query
+search find look lookup locate query google
 open go visit load navigate launch browse
+open new
 close quit exit dismiss
 stop cancel abort halt
 start begin launch
@@ -83,7 +84,8 @@ size resize bounds maximize minimize
 emulate simulate pretend fake spoof
 screenshot picture image capture snapshot photo
 url link address website site
-page website site webpage screen
+page website site webpage
+screen viewport view
 field box input
 dropdown menu combobox
 dialog popup alert prompt
