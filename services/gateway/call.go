@@ -159,10 +159,8 @@ func (g *Gateway) runOnce(ctx context.Context, c *call, ticket *approval.Ticket)
 	claim, earlier, err := g.claim(ctx, c, ticket)
 	if earlier != nil {
 		return *earlier, nil
-	} else if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
-		return none, surface.Errorf(surface.Timeout, "an earlier call with the id %q is still running: repeat it later for its result", c.CallID)
 	} else if err != nil {
-		return none, err
+		return none, g.explainClaim(ctx, c, err)
 	}
 	if ticket != nil {
 		if err := ticket.Spend(ctx); err != nil {
@@ -207,6 +205,17 @@ func (g *Gateway) claim(ctx context.Context, c *call, ticket *approval.Ticket) (
 		}
 	}
 	return g.ledger.Claim(ctx, known)
+}
+
+// explainClaim words the failures of claiming that are not already a refusal. This call has not run, whatever an earlier one did.
+func (g *Gateway) explainClaim(ctx context.Context, c *call, err error) error {
+	if _, refusal := errors.AsType[*surface.Error](err); refusal {
+		return err
+	} else if ctx.Err() != nil {
+		return surface.Errorf(surface.Timeout, "the deadline passed before the call id %q was free: repeat the call with it for its result", c.CallID)
+	}
+	g.config.Logger.Error("a call could not be recorded", "command", c.CommandID, "cause", err)
+	return surface.Errorf(surface.Unavailable, "the call could not be recorded, so it did not run; an operator can read why in the host's log")
 }
 
 // release gives back the id, and the approval, of a call that never started.

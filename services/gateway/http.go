@@ -24,11 +24,15 @@ func (g *Gateway) Handler(ctx context.Context, mesh grpc.ClientConnInterface) (h
 	if err != nil {
 		return nil, err
 	}
+	mcp, err := g.mcpHandler(mesh)
+	if err != nil {
+		return nil, err
+	}
 	mux := http.NewServeMux()
 	// Calls enter the pipeline directly, with their raw bytes, so that even a broken one is authenticated, audited and given an envelope.
 	mux.HandleFunc("POST /ahcp/v1/commands/{command_id}", g.postCommand)
 	mux.HandleFunc("POST /ahcp/v1/tool_calls", g.postToolCalls)
-	mux.Handle("/mcp", g.mcpHandler(mesh))
+	mux.Handle("/mcp", mcp)
 	mux.HandleFunc("POST /ahcp/v1/artifacts", artifactRoutes{g, mesh}.upload)
 	mux.HandleFunc("GET /ahcp/v1/artifacts/{id}", artifactRoutes{g, mesh}.download)
 	mux.HandleFunc("GET /console/approvals/{id}", approvalPage)

@@ -7,10 +7,10 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	lru "github.com/hashicorp/golang-lru/v2"
 	mcpauth "github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/grpc"
@@ -24,10 +24,11 @@ import (
 
 const (
 	firstRevisionWithoutArrays = "2025-06-18"
-	mcpSessionIdle             = 24 * time.Hour
+	// maxMCPSessions bounds the memory that clients which never say goodbye can take.
+	maxMCPSessions = 1024
 	// maxMCPBody is above the limit on arguments, so that a call which passes that limit is told so by an envelope.
 	maxMCPBody = 2 * toolcall.MaxText
-	// mcpSessionPrefix begins the id of every gateway's sessions. The gateway's own id follows it.
+	// mcpSessionPrefix begins the id of every gateway's sessions.
 	mcpSessionPrefix = "ahcp_"
 )
 
@@ -35,18 +36,21 @@ const (
 type mcpEndpoint struct {
 	*Gateway
 	mesh grpc.ClientConnInterface
-	// ownPrefix begins the ids of this gateway's sessions.
-	ownPrefix           string
+	// known holds the ids of this gateway's most recently used sessions. One that drops out is closed, and is foreign from then on.
+	known               *lru.Cache[string, struct{}]
 	sessions, stateless http.Handler
 }
 
 type senderKey struct{}
 
-func (g *Gateway) mcpHandler(mesh grpc.ClientConnInterface) http.Handler {
-	e := &mcpEndpoint{Gateway: g, mesh: mesh, ownPrefix: mcpSessionPrefix + g.config.Trail.Chain() + "_"}
+func (g *Gateway) mcpHandler(mesh grpc.ClientConnInterface) (_ http.Handler, err error) {
+	e := &mcpEndpoint{Gateway: g, mesh: mesh}
+	if e.known, err = lru.NewWithEvict(maxMCPSessions, e.evict); err != nil {
+		return nil, err
+	}
 	g.mcp = mcpserver.New(mcpserver.Config{
 		HostFor:      func(extra *mcp.RequestExtra) mcpserver.Host { return extra.TokenInfo.Extra["host"].(mcpserver.Host) },
-		NewSessionID: func() string { return e.ownPrefix + rand.Text() },
+		NewSessionID: e.newSessionID,
 	})
 	// The SDK's token check is its one way to carry a value to a request's handler, and it ties each session to its agent.
 	sender := mcpauth.RequireBearerToken(func(ctx context.Context, _ string, _ *http.Request) (*mcpauth.TokenInfo, error) {
@@ -57,8 +61,23 @@ func (g *Gateway) mcpHandler(mesh grpc.ClientConnInterface) http.Handler {
 		options.DisableLocalhostProtection, options.MaxRequestBodyBytes = true, maxMCPBody
 		return sender(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return g.mcp.Server }, &options))
 	}
-	e.sessions, e.stateless = handler(mcp.StreamableHTTPOptions{SessionTimeout: mcpSessionIdle}), handler(mcp.StreamableHTTPOptions{Stateless: true})
-	return e
+	e.sessions, e.stateless = handler(mcp.StreamableHTTPOptions{}), handler(mcp.StreamableHTTPOptions{Stateless: true})
+	return e, nil
+}
+
+func (e *mcpEndpoint) newSessionID() string {
+	id := mcpSessionPrefix + rand.Text()
+	e.known.Add(id, struct{}{})
+	return id
+}
+
+func (e *mcpEndpoint) evict(id string, _ struct{}) {
+	for session := range e.mcp.Sessions() {
+		if session.ID() == id {
+			// Closing waits for the session's running calls, and ends with them.
+			go session.Close()
+		}
+	}
 }
 
 func (e *mcpEndpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -78,7 +97,8 @@ func (e *mcpEndpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	// A session holds nothing that a call needs. So one of another gateway, or of this one before a restart, is served without it.
 	session, revision := r.Header.Get("Mcp-Session-Id"), r.Header.Get("Mcp-Protocol-Version")
-	foreign := strings.HasPrefix(session, mcpSessionPrefix) && !strings.HasPrefix(session, e.ownPrefix)
+	_, known := e.known.Get(session)
+	foreign := !known && strings.HasPrefix(session, mcpSessionPrefix)
 	next := e.sessions
 	switch {
 	case foreign && r.Method == http.MethodGet:

@@ -228,3 +228,22 @@ func TestAnApprovalIsElicitedByItsLinkAndTheCallResumes(t *testing.T) {
 		t.Errorf("a model reads %q", text)
 	}
 }
+
+func TestASessionThatNewerOnesHavePushedOutKeepsWorking(t *testing.T) {
+	h, _ := startLab(t, mesh.Config{})
+	session := connectMCP(t, h, "2025-11-25", "")
+	const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{}}}`
+	headers := []string{"Content-Type", "application/json", "Accept", "*/*"}
+	var last string
+	for range 1030 {
+		last = h.Fetch("POST", "/mcp", h.AgentToken, initialize, headers...).Header.Get("Mcp-Session-Id")
+	}
+	if result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "lab_read"}); err != nil || result.IsError {
+		t.Errorf("got %+v, %v", result, err)
+	}
+	headers = append(headers, "Mcp-Session-Id", last)
+	h.Fetch("DELETE", "/mcp", h.AgentToken, "", headers...)
+	if closed := h.Fetch("POST", "/mcp", h.AgentToken, `{"jsonrpc":"2.0","id":1,"method":"ping"}`, headers...); closed.Status != 404 {
+		t.Errorf("a session that was closed gives %+v", closed)
+	}
+}
