@@ -81,7 +81,7 @@ func TestMCPOverStdioStartsTheHostAndOutlastsIt(t *testing.T) {
 
 func TestTheDemoRunsOfflineAndLeavesNothing(t *testing.T) {
 	m := newMachine(t)
-	temporary, err := os.MkdirTemp("", "demo")
+	temporary, err := os.MkdirTemp("", "demo") //nolint:usetesting // Chrome's socket needs a shorter path than t.TempDir gives
 	must(t, err)
 	defer os.RemoveAll(temporary)
 	m.with("TMPDIR="+temporary).ahcp("demo").ok("status: 200", " @e", "title: Demo", "Next:", `"command": "`+bin)

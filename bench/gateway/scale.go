@@ -136,7 +136,8 @@ func (s *scale) audit(ctx context.Context) error {
 			return err
 		}
 	}
-	for name, filter := range map[string]*ahcpv1.EventFilter{"a common command": {Command: "echo.say"}, "the one old call of a command": {Command: "echo.write"}} {
+	for _, query := range [][2]string{{"a common command", "echo.say"}, {"the one old call of a command", "echo.write"}} {
+		name, filter := query[0], &ahcpv1.EventFilter{Command: query[1]}
 		started := time.Now()
 		page, err := ahcpv1.NewAuditServiceClient(s.admin.Conn()).ListEvents(ctx, &ahcpv1.ListEventsRequest{Filter: filter})
 		if err != nil || len(page.GetEvents()) == 0 || len(page.GetEvents()) < 50 && !bytes.Contains(page.GetEvents()[0], []byte(oldest.CallID)) {

@@ -37,8 +37,10 @@ func (s discoveryService) GetSurface(ctx context.Context, request *ahcpv1.GetSur
 	return &ahcpv1.GetSurfaceResponse{Document: document}, err
 }
 
+type selector func(*catalog.Command) bool
+
 // selects returns whether a command is one that the caller may use, and matches one of the globs if there are any.
-func selects(ctx context.Context, globs []string) func(*catalog.Command) bool {
+func selects(ctx context.Context, globs []string) selector {
 	caller := auth.FromContext(ctx)
 	return func(c *catalog.Command) bool {
 		return caller.Granted(c.ID) && (len(globs) == 0 || surface.MatchAny(globs, c.ID))
@@ -70,7 +72,7 @@ const maxRanked = 2000
 
 // page returns some commands, and the cursor of the next. In a list that is the last id, so a change of the catalog between
 // two pages neither repeats nor skips a command. In a search it is a rank.
-func (s discoveryService) page(request *ahcpv1.ListCommandsRequest, wanted func(*catalog.Command) bool, size int) ([]*catalog.Command, string, error) {
+func (s discoveryService) page(request *ahcpv1.ListCommandsRequest, wanted selector, size int) ([]*catalog.Command, string, error) {
 	cursor := request.GetCursor()
 	lastID, isID := strings.CutPrefix(cursor, "after:")
 	rank, notRank := strconv.Atoi(cmp.Or(cursor, "0"))
@@ -94,7 +96,7 @@ func (s discoveryService) page(request *ahcpv1.ListCommandsRequest, wanted func(
 	return nil, "", surface.Errorf(surface.InvalidArgument, "the cursor is not one that an earlier page gave")
 }
 
-func take(commands iter.Seq[*catalog.Command], wanted func(*catalog.Command) bool, n int) (taken []*catalog.Command) {
+func take(commands iter.Seq[*catalog.Command], wanted selector, n int) (taken []*catalog.Command) {
 	for c := range commands {
 		if len(taken) >= n {
 			break

@@ -85,7 +85,7 @@ type description struct {
 	InputSchema  jsontext.Value      `json:"input_schema"`
 	OutputSchema jsontext.Value      `json:"output_schema"`
 	Errors       []surface.Code      `json:"errors"`
-	Example      jsontext.Value      `json:"example" jsonschema_description:"Arguments from one of the vendor's parity tasks, or else made up from the schema."`
+	Example      jsontext.Value      `json:"example" jsonschema_description:"Arguments from a parity task, or else made up."`
 }
 
 func (g *Gateway) describeCommand(ctx context.Context, _ executorkit.Call, args describeArgs) (description, error) {
