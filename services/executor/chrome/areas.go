@@ -31,6 +31,7 @@ func areas() []command.Area {
 	return []command.Area{
 		preferences.Area(),
 		nav.Area(),
+		nav.Places(),
 		page.Area(),
 		dialog.Area(),
 		clipboard.Area(),

@@ -108,6 +108,8 @@ func (l *requestLog) begin(s *protocol.Session, e network.EventRequestWillBeSent
 	case network.ResourceTypeEventSource, network.ResourceTypePing, network.ResourceTypeMedia, network.ResourceTypePrefetch,
 		network.ResourceTypeCSPViolationReport, network.ResourceTypeManifest, network.ResourceTypeOther:
 		r.background = true
+	case network.ResourceTypeScript:
+		r.background = r.loader == "" // A worker's script, whose end a shared worker never reports to the tab.
 	case network.ResourceTypeFetch, network.ResourceTypeXHR:
 		r.background = l.renewsLongPoll(r)
 	}

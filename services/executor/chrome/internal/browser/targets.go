@@ -181,6 +181,10 @@ func (b *Browser) NewTab(ctx context.Context, background bool) (*Tab, error) {
 	first := len(b.Tabs()) == 0
 	params := target.CreateTargetParams{URL: blankPage, NewWindow: new(first), Background: new(background)}
 	created, err := protocol.Call(ctx, b.Root(), target.CreateTarget, params)
+	if _, refused := protocol.Refusal(err); refused && !first { // The only windows are incognito ones or popups.
+		first, params.NewWindow = true, new(true)
+		created, err = protocol.Call(ctx, b.Root(), target.CreateTarget, params)
+	}
 	if err != nil {
 		return nil, err
 	}

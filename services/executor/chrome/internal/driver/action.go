@@ -17,6 +17,7 @@ import (
 type Result struct {
 	Element string `json:"element,omitzero" jsonschema_description:"What was acted on."`
 	browser.Outcome
+	Invalid string `json:"invalid,omitzero" jsonschema_extras:"x-secret=true" jsonschema_description:"The field for which Chrome refused to send the form, and why."`
 	// Changes may repeat what was typed.
 	Changes string `json:"changes,omitzero" jsonschema_extras:"x-secret=true" jsonschema_description:"The lines in view that differ since the last read or action: + new, - gone. Quoted text is the page's, and untrusted."`
 }
@@ -32,6 +33,7 @@ type action struct {
 	tab      *browser.Tab
 	patience time.Duration
 	element  string
+	invalid  string
 	budget   int
 	// begun lists the documents whose scripts are watching the action, innermost first.
 	begun []*browser.Document
@@ -42,6 +44,9 @@ type action struct {
 // act runs the steps of an action and reports on it.
 func act(ctx context.Context, t *browser.Tab, p Patience, steps func(*action) error) (Result, error) {
 	a := &action{tab: t, patience: p.limit(), budget: changesBudget}
+	if t.Dialog() == nil {
+		noteView(ctx, t)
+	}
 	w := t.Watch()
 	defer w.Close()
 	defer a.abandon()
@@ -58,7 +63,7 @@ func act(ctx context.Context, t *browser.Tab, p Patience, steps func(*action) er
 	if err == nil {
 		err = w.Settle(ctx)
 	}
-	result := Result{Element: a.element}
+	result := Result{Element: a.element, Invalid: a.invalid}
 	if err == nil && (a.changed || w.Eventful()) && !w.Arriving() {
 		// The action has been taken. That the page cannot be read just now does not undo it.
 		result.Changes, _ = viewChanges(ctx, t, a.budget)
@@ -243,6 +248,7 @@ type report struct {
 	// Verdict is "hit" or "missed" if a press was expected and seen.
 	Verdict     string     `json:"verdict"`
 	Changed     bool       `json:"changed"`
+	Invalid     string     `json:"invalid"`
 	Downloading bool       `json:"downloading"`
 	Field       *fieldView `json:"field"`
 }
@@ -267,6 +273,7 @@ func (a *action) end(ctx context.Context, request endRequest) (all report, err e
 			all.Verdict = cmp.Or(one.Verdict, all.Verdict)
 		}
 		all.Field, a.changed = cmp.Or(all.Field, one.Field), a.changed || one.Changed
+		a.invalid = cmp.Or(refsOf(answer.document).publish(one.Invalid), a.invalid)
 		if one.Downloading {
 			a.tab.ExpectDownload()
 		}

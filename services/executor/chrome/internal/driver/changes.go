@@ -19,6 +19,8 @@ type memory struct {
 	text  string
 	// view is the viewport's outline as the agent last saw it, through a read or through an action's changes.
 	view *string
+	// looked is true once the agent has read or searched any of the outline.
+	looked bool
 }
 
 func memoryOf(d *browser.Document) *memory { return browser.Attached[memory](&d.Attachments) }
@@ -57,6 +59,17 @@ func ReadChanges(ctx context.Context, t *browser.Tab) (reading Reading, compared
 	added, removed := compare(last.text, reading.Text)
 	reading.Text = strings.Join(slices.Concat(added, removed), "\n")
 	return reading, true, err
+}
+
+// noteView takes the view as it is for what the agent knows, if it has read the document in some other way.
+func noteView(ctx context.Context, t *browser.Tab) {
+	top, err := t.Document(ctx)
+	if err != nil || !memoryOf(top).looked || memoryOf(top).view != nil {
+		return
+	}
+	if reading, err := Read(ctx, t, Query{Format: Outline, InView: true, glance: true}); err == nil {
+		memoryOf(top).view = &reading.Text
+	}
 }
 
 // viewChanges returns what has changed in the viewport since the agent last saw it, within a number of bytes.
@@ -101,10 +114,10 @@ func compare(before, after string) (added, removed []string) {
 	renewed := map[string]bool{}
 	for _, line := range lines[min(headerLines, len(lines)):] {
 		if text, ok := strings.CutPrefix(line, "+"); ok && text != "" {
-			added = append(added, "+ "+text)
+			added = append(added, "+ "+strings.TrimLeft(text, " "))
 			renewed[anyRef.FindString(text)] = true
 		} else if text, ok := strings.CutPrefix(line, "-"); ok && text != "" {
-			removed = append(removed, "- "+text)
+			removed = append(removed, "- "+strings.TrimLeft(text, " "))
 		}
 	}
 	return added, slices.DeleteFunc(removed, func(line string) bool {

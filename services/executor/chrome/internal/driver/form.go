@@ -32,15 +32,18 @@ type fieldView struct {
 	Exact     bool   `json:"exact"`
 	Unchanged bool   `json:"unchanged"`
 	Gone      bool   `json:"gone"`
+	Opaque    bool   `json:"opaque"`
 	TakesText bool   `json:"takesText"`
 	Chosen    []int  `json:"chosen"`
 }
 
 func (f *fieldView) held() (h Held) {
-	if !f.Secret {
+	if !f.Secret && !f.Opaque {
 		h.Value = &f.Value
 	}
 	switch {
+	case f.Opaque:
+		h.Note = "This editor does not tell what it holds, and may indent or complete what is entered: read the page to check."
 	case f.Gone:
 		h.Note = "The page has replaced the field since."
 	case !f.Exact:
@@ -80,7 +83,7 @@ func (a *action) enter(ctx context.Context, at aimed, value string) (Held, error
 	switch field := seen.Field; {
 	case err != nil || field == nil:
 		return Held{}, err
-	case field.Unchanged && !field.Exact && !field.Gone && field.Length == 0 && !a.changed:
+	case field.Unchanged && !field.Opaque && !field.Exact && !field.Gone && field.Length == 0 && !a.changed:
 		return Held{}, &problem{a.element + " did not take the value and is still empty. If it wants single keys, use chrome.page.type", lasting}
 	default:
 		return field.held(), nil

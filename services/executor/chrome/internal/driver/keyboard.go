@@ -25,7 +25,7 @@ func Type(ctx context.Context, t *browser.Tab, target Target, text string, p Pat
 		seen, err := a.end(ctx, endRequest{ReadBack: true})
 		if field := seen.Field; field != nil && field.TakesText {
 			out.Held = field.held()
-			if field.Unchanged && !field.Gone && !a.changed && text != "" {
+			if field.Unchanged && !field.Opaque && !field.Gone && !a.changed && text != "" {
 				out.Note = "The field holds what it held before."
 			}
 		} else if err == nil && seen.Verdict == "" {

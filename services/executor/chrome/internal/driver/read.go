@@ -80,6 +80,9 @@ const (
 // Read writes a page down, with its frames in their places.
 func Read(ctx context.Context, t *browser.Tab, q Query) (reading Reading, err error) {
 	err = inspect(ctx, t, q.Root, func(d *browser.Document, root locator) error {
+		if q.Format == Outline {
+			memoryOf(d).looked = true
+		}
 		reading, err = readDocument(ctx, d, readRequest{Query: q, locator: root, Calm: q.glance})
 		return err
 	})

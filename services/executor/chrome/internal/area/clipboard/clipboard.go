@@ -98,8 +98,8 @@ func Around(ctx context.Context, b *browser.Browser, use driver.ClipboardUse, pr
 	return withPad(ctx, b, func(p *pad) error {
 		before, err := p.paste(ctx)
 		if err == nil && use == driver.Pastes && (before != p.known || before == "") {
-			err = executorkit.Refuse(surface.Errorf(surface.PermissionDenied,
-				"the desktop's clipboard holds something that this session did not put there: chrome.clipboard.read asks for it"))
+			err = command.Refuse(surface.PermissionDenied,
+				"the desktop's clipboard holds something that this session did not put there: chrome.clipboard.read asks for it")
 		}
 		if err == nil {
 			err = press()

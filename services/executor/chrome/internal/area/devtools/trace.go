@@ -47,9 +47,9 @@ func trace(ctx context.Context, call command.Call, in traceArgs) (traceOutput, e
 	defer r.mu.Unlock()
 	switch start := in.Action == "start"; {
 	case start && r.recording:
-		return traceOutput{}, executorkit.Refuse(surface.Errorf(surface.CommandFailed, "a trace is being recorded already: stop it first"))
+		return traceOutput{}, command.Refuse(surface.CommandFailed, "a trace is being recorded already: stop it first")
 	case !start && !r.recording:
-		return traceOutput{}, executorkit.Refuse(surface.Errorf(surface.CommandFailed, "no trace is being recorded: start one first"))
+		return traceOutput{}, command.Refuse(surface.CommandFailed, "no trace is being recorded: start one first")
 	case !start:
 		r.recording = false
 		return stopTrace(ctx, call)

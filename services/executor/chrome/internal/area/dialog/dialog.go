@@ -44,7 +44,7 @@ func respond(ctx context.Context, call command.TabCall, in respondArgs) (result 
 	t := call.Tab
 	switch dialog := t.Dialog(); {
 	case dialog == nil:
-		return result, executorkit.Refuse(surface.Errorf(surface.NotFound, "the tab shows no dialog"))
+		return result, command.Refuse(surface.NotFound, "the tab shows no dialog")
 	case dialog.Type != browser.AuthDialog:
 		if in.Text == nil {
 			in.Text = &dialog.DefaultText
@@ -54,7 +54,7 @@ func respond(ctx context.Context, call command.TabCall, in respondArgs) (result 
 		t.DeclineAuth()
 		return result, nil
 	case in.Username == "" && in.Password == "":
-		return result, executorkit.Refuse(surface.Errorf(surface.InvalidArgument, "a sign-in takes /username and /password"))
+		return result, command.Refuse(surface.InvalidArgument, "a sign-in takes /username and /password")
 	default:
 		result.Outcome, err = t.SignIn(ctx, in.Username, in.Password)
 		return result, err

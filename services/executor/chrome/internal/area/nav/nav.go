@@ -112,7 +112,7 @@ func stepThroughHistory(step int64) func(context.Context, command.TabCall, comma
 			}
 			i := history.CurrentIndex + step
 			if i < 0 || i >= int64(len(history.Entries)) {
-				return browser.Outcome{}, executorkit.Refuse(surface.Errorf(surface.NavigationFailed, "the tab's history has no page that way"))
+				return browser.Outcome{}, command.Refuse(surface.NavigationFailed, "the tab's history has no page that way")
 			}
 			return t.Travel(ctx, func() error {
 				return protocol.Do(ctx, t.Session, page.NavigateToHistoryEntry, page.NavigateToHistoryEntryParams{EntryID: history.Entries[i].ID})
@@ -130,8 +130,8 @@ type reloadArgs struct {
 func reload(ctx context.Context, call command.TabCall, in reloadArgs) (Page, error) {
 	t := call.Tab
 	if t.AnswersForm() && !in.Resubmit {
-		return Page{}, executorkit.Refuse(surface.Errorf(surface.NavigationFailed,
-			"the page is the answer to a form, and reloading would send the form again: pass resubmit if that is meant"))
+		return Page{}, command.Refuse(surface.NavigationFailed,
+			"the page is the answer to a form, and reloading would send the form again: pass resubmit if that is meant")
 	}
 	return arrive(ctx, t, func() (browser.Outcome, error) {
 		return t.Travel(ctx, func() error {

@@ -3,7 +3,6 @@ package page
 import (
 	"context"
 
-	"github.com/ahcp-mesh/ahcp/executorkit"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/area/clipboard"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/command"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/driver"
@@ -78,7 +77,7 @@ type selectArgs struct {
 
 func choose(ctx context.Context, call command.TabCall, in selectArgs) (driver.Filled, error) {
 	if (in.Value == nil) == (in.Values == nil) {
-		return driver.Filled{}, executorkit.Refuse(surface.Errorf(surface.InvalidArgument, "give /value, or for several options /values"))
+		return driver.Filled{}, command.Refuse(surface.InvalidArgument, "give /value, or for several options /values")
 	}
 	if in.Value != nil {
 		in.Values = []string{*in.Value}

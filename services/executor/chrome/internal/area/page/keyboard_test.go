@@ -128,6 +128,23 @@ func TestAFormIsFilledInOneCallUpToItsFirstFailure(t *testing.T) {
 	a.Expect("true Room 3")
 }
 
+func TestACodeEditorsHiddenInputIsAField(t *testing.T) {
+	a := visit(t, `<div style="position:relative;height:80px"><pre style="position:absolute;inset:0;z-index:1">old code</pre>
+		<textarea aria-label="Source" style="height:1px;padding:0;border:0" oninput="report(this.value); this.value = ''"
+			onkeydown="event.key == 'a' && report('select all')"></textarea></div>`)
+	has(t, a.do("fill", args{"ref": a.ref(`textbox "Source"`), "value": "new code"}).Text("note"), "read the page")
+	a.Expect("select all", "new code")
+}
+
+func TestAFormThatChromeRefusesToSendSaysWhichFieldIsWrong(t *testing.T) {
+	a := visit(t, `<form onsubmit="report('sent'); return false"><input aria-label="City" required><button>Send</button></form>`)
+	invalid := a.do("click", args{"selector": "button"}).Text("invalid")
+	a.do("fill", args{"ref": refIn(t, invalid, `textbox "City"`), "value": "Porto"})
+	a.Expect()
+	same(t, a.do("click", args{"selector": "button"}).Text("invalid"), "")
+	a.Expect("sent")
+}
+
 func TestKeysShortcutsAndAnyScriptsCharacters(t *testing.T) {
 	a := visit(t, `<form onsubmit="report('sent ' + field.value); return false"><input id="field" value="x"></form>
 		<p id="poem">Steam <b>rises</b>

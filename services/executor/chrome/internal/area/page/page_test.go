@@ -56,7 +56,7 @@ func (a agent) eval(expression string) string {
 	return a.do("evaluate", args{"expression": expression}).Text("value")
 }
 
-// ref reads the page and returns the first ref that follows a text.
+// ref reads the page and returns the first ref that follows a text on its line, or else the one before it.
 func (a agent) ref(after string) string {
 	a.t.Helper()
 	return refIn(a.t, a.whole(), after)
@@ -66,7 +66,10 @@ func refIn(t *testing.T, outline, after string) string {
 	t.Helper()
 	found := regexp.MustCompile(regexp.QuoteMeta(after) + `.*?(@e\d+)`).FindStringSubmatch(outline)
 	if found == nil {
-		t.Fatalf("no ref follows %s in:\n%.3000s", after, outline)
+		found = regexp.MustCompile(`.*(@e\d+).*` + regexp.QuoteMeta(after)).FindStringSubmatch(outline)
+	}
+	if found == nil {
+		t.Fatalf("no line has a ref and %s in:\n%.6000s", after, outline)
 	}
 	return found[1]
 }

@@ -76,7 +76,7 @@ func open(ctx context.Context, call command.Call, in openArgs) (out nav.Page, er
 		}
 	}
 	if len(b.Tabs()) >= mostTabs {
-		return out, executorkit.Refuse(surface.Errorf(surface.TooLarge, "a session may have %d tabs: close some", mostTabs))
+		return out, command.Refuse(surface.TooLarge, "a session may have %d tabs: close some", mostTabs)
 	}
 	t, err := b.NewTab(ctx, in.Background)
 	if err != nil {

@@ -16,6 +16,9 @@ const EVERYTHING = 8;
 /** A card has no more elements than this. */
 const SMALL_PART = 30;
 
+/** The shapes of a picture up to this many pixels wide are one icon. */
+const ICON_SIZE = 48;
+
 const HAND_CURSORS = /^(pointer|grab|move|zoom-in|zoom-out|[a-z]+-resize|crosshair|cell)$/;
 const ACTION_ATTRIBUTE = /^((data-(.+-)?)(action|act|click|cmd|command|toggle|href|url|op)|jsaction|ng-click|hx-(get|post|put|delete))$/;
 const ITEM_ATTRIBUTE = /^data-(.+-)?(id|key|value|index|name)$/;
@@ -108,9 +111,9 @@ export function affordanceOf({ element, attributes, traits }, { cursor, delegate
  * @param {Element} element
  */
 function isItem(element) {
-  if (element instanceof SVGGeometryElement) return true;
+  if (element instanceof SVGGeometryElement) return (element.ownerSVGElement?.clientWidth ?? 0) > ICON_SIZE;
   if (matches(element, "li, tr")) return !element.querySelector("li, tr") && !isOnlyAControl(element);
-  if (!matches(element, "div, span, img, i, a, article, td:empty") || element.closest("p, label, pre, code")) return false;
+  if (!matches(element, "div, span, img, i, a, article, td:empty") || element.closest("p, label, pre, code, form")) return false;
   const text = element.textContent.trim();
   if (element.childElementCount) return !element.closest("li, tr") && isOneOfSeveral(element);
   // In a row, words are data. An icon or a symbol there is something to click.
@@ -150,6 +153,25 @@ export function gesturesOf(element) {
 }
 
 /**
+ * The words just before a field, which a person takes for its label although the markup does not say so.
+ * @param {Element} field
+ */
+export function nearbyLabel(field) {
+  const [LEVELS, LONGEST] = [3, 60];
+  /** @type {Element | null} */
+  let outer = field;
+  for (let level = 0; outer && level < LEVELS; level++, outer = outer.parentElement) {
+    for (let before = outer.previousSibling; before; before = before.previousSibling) {
+      if (before instanceof Element && (!before.checkVisibility() || !before.textContent.trim())) continue;
+      const text = before instanceof HTMLElement ? collapse(before.innerText) : before instanceof Text ? collapse(before.data) : "";
+      if (before instanceof Element && before.querySelector("input, select, textarea")) return "";
+      if (text) return text.length <= LONGEST ? text : "";
+    }
+  }
+  return "";
+}
+
+/**
  * A name for an element that shows no text, from whatever hints its markup gives.
  * @param {Element} element
  */
@@ -161,6 +183,7 @@ export function guessName(element) {
   const hint =
     nameOf(element, true) ||
     generatedText(element, "::before").trim() ||
+    (element.parentElement?.childElementCount === 1 && nameOf(element.parentElement, false)) ||
     (data && element.getAttribute(data)) ||
     element.getAttribute("id") ||
     element.getAttribute("name") ||

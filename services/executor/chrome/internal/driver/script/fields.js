@@ -1,6 +1,6 @@
 // Putting values into fields. The events that a page sees are Chrome's own: these functions only prepare for the host's keys.
 
-import { isEditor, roleOf, wordSet } from "./roles.js";
+import { isEditor, isEditorInput, roleOf, wordSet } from "./roles.js";
 import { checkedState, holdsPassword, isReadOnly, listOptions, valueOf } from "./states.js";
 import { describe } from "./target.js";
 import { collapse, Problem } from "./text.js";
@@ -64,7 +64,12 @@ export function focusOn(element) {
  */
 export function checkFillable(field, value) {
   const isInput = field instanceof HTMLInputElement && (TYPED_INPUTS.has(field.type) || FORMATS.has(field.type));
-  if (!isInput && !(field instanceof HTMLTextAreaElement) && !(field instanceof HTMLElement && field.isContentEditable)) {
+  if (
+    !isInput &&
+    !isEditorInput(field) &&
+    !(field instanceof HTMLTextAreaElement) &&
+    !(field instanceof HTMLElement && field.isContentEditable)
+  ) {
     throw new Problem(`${describe(field)} is not a field that takes text: use select, check, upload or click`);
   }
   if (isReadOnly(field)) throw new Problem(`${describe(field)} is read-only`, "passing");
@@ -87,9 +92,9 @@ export function prepareFill(field, value) {
   if (field instanceof HTMLInputElement && !TYPED_INPUTS.has(field.type)) return { keys: steerInput(field, value), insert: false };
   /** @type {string[]} */
   const keys = [];
-  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
-  else if (isEditor(field))
-    keys.push("ControlOrMeta+a"); // An editor may keep only a part of its text in the page.
+  // An editor may keep only a part of its text in the page.
+  if (isEditor(field) || isEditorInput(field)) keys.push("ControlOrMeta+a");
+  else if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
   else getSelection()?.selectAllChildren(field);
   return { keys: value ? keys : [...keys, "Backspace"], insert: value !== "" };
 }
@@ -201,7 +206,8 @@ export function readBack(wanted) {
     exact: wanted === undefined || same(wanted),
     unchanged: now === before,
     gone: !field.isConnected,
-    takesText: isText || isEditor(field),
+    opaque: isEditorInput(field),
+    takesText: isText || isEditor(field) || isEditorInput(field),
     chosen: field instanceof HTMLSelectElement ? [...field.selectedOptions].map((option) => option.index) : undefined,
   };
 }

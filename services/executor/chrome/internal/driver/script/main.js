@@ -221,8 +221,11 @@ const calls = {
   /** @param {{wanted?: string, readBack?: boolean}} request */
   async end(request) {
     finishKeys();
-    const report = await endAction();
-    return { ...report, field: request.readBack ? readBack(request.wanted) : null };
+    const { rejected, ...report } = await endAction();
+    // Chrome focuses the field and shows a bubble, which is no part of the page.
+    const field = /** @type {HTMLInputElement | null} */ (focusedElement());
+    const invalid = field && field === rejected ? `${describe(field)}: ${quote(shorten(field.validationMessage, 200))}` : "";
+    return { ...report, invalid, field: request.readBack ? readBack(request.wanted) : null };
   },
 
   /** Waits until what has changed is on the screen, from which Chrome works out the frame that input goes to. */

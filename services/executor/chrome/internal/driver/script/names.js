@@ -125,8 +125,8 @@ function buttonCaption(input) {
  */
 function contentName(element, naming) {
   const text = onlyText(element) ?? mixedContent(element, naming);
-  // Asking for generated content is slow. Beside text of its own, an element has it by its class or not at all.
-  const kind = text.trim() ? element.getAttribute("class") : "";
+  // Asking for generated content is slow. Labels aside, an element with text has it by its class or not at all.
+  const kind = text.trim() && element.localName !== "label" ? element.getAttribute("class") : "";
   if (kind === null || undecorated.has(kind)) return text;
   const [before, after] = [generatedText(element, "::before"), generatedText(element, "::after")];
   if (kind && !before && !after) undecorated.add(kind);
@@ -183,10 +183,11 @@ function alternative(element, naming) {
 export function generatedText(element, pseudo) {
   const style = getComputedStyle(element, pseudo);
   const content = style.content;
-  if (!content.includes('"') || style.display === "none") return "";
+  if (!content.includes('"') || style.display === "none" || style.visibility !== "visible") return "";
   let text = "";
   for (const [token, string] of content.matchAll(/url\("(?:[^"\\]|\\.)*"\)|"((?:[^"\\]|\\.)*)"|\//g)) {
     text = token === "/" ? "" : text + (string ?? ""); // What follows a slash is the alternative text.
   }
-  return text.replace(/\\[0-9a-f]{1,6} ?/g, " ").replace(/\\(.)|\p{Private_Use}/gu, "$1");
+  text = text.replace(/\\[0-9a-f]{1,6} ?/g, " ").replace(/\\(.)|\p{Private_Use}/gu, "$1");
+  return text && style.display !== "inline" ? ` ${text} ` : text;
 }

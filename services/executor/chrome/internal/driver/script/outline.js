@@ -2,7 +2,7 @@
 //
 // Whatever the page wrote is in quotes. Whatever is outside quotes is ours.
 
-import { affordanceOf, findHoverTriggers, gesturesOf, guessName, hasParts, listensForClicks } from "./clickable.js";
+import { affordanceOf, findHoverTriggers, gesturesOf, guessName, hasParts, listensForClicks, nearbyLabel } from "./clickable.js";
 import { frameIds, windowInto } from "./frames.js";
 import { labelsOf, nameOf } from "./names.js";
 import { refOf } from "./refs.js";
@@ -221,6 +221,15 @@ export class Outline {
   }
 
   /**
+   * Adds lines that have been gathered, at the present depth.
+   * @param {Lines} inner
+   */
+  #splice(inner) {
+    for (const line of inner.lines) this.#write(line);
+    this.#out.nested ||= inner.nested;
+  }
+
+  /**
    * Returns the lines that a function writes, without adding them to the outline.
    * @param {() => void} write
    */
@@ -261,8 +270,9 @@ export class Outline {
     const name = shorten(nameOf(element, false), LONGEST_NAME);
     let line = `${role} ${quote(name)} ${refOf(element)}${statesOf(element, role, element === this.#root)}`;
     const placeholder = collapse(element.getAttribute("placeholder") ?? "");
-    if (placeholder && placeholder !== name) line += ` placeholder=${quote(shorten(placeholder, LONGEST_NAME))}`;
-    if (!name) line += ` hint=${quote(guessName(element))}`;
+    if (placeholder && placeholder !== name && matches(element, ":placeholder-shown"))
+      line += ` placeholder=${quote(shorten(placeholder, LONGEST_NAME))}`;
+    if (!name) line += ` hint=${quote(nearbyLabel(element) || guessName(element))}`;
     if (matches(element, "input, select, textarea")) return this.#write(line);
     const inner = this.#gather(() => this.#children(sight, { ...context, inControl: true }));
     const cutShort = isEditor(element) && line.includes('…"');
@@ -287,8 +297,8 @@ export class Outline {
     const inner = this.#gather(() => this.#children(sight, { ...context, inControl: true }));
     const repeatsName = (/** @type {string} */ line) =>
       line.startsWith('"') && name.length <= LONGEST_NAME && squeeze(name).includes(squeeze(JSON.parse(line)));
-    for (const line of inner.lines) if (!repeatsName(line)) this.#write(line);
-    this.#out.nested ||= inner.nested;
+    inner.lines = inner.lines.filter((line) => !repeatsName(line));
+    this.#splice(inner);
     return true;
   }
 
@@ -331,10 +341,9 @@ export class Outline {
     const { element } = sight;
     const inner = this.#gather(() => this.#children(sight, this.#inside(sight, context)));
     if (!inner.lines.length && element instanceof HTMLElement && !(element.offsetWidth && element.offsetHeight)) return;
-    // A wrapper around one control is that control.
-    if (inner.lines.length === 1 && inner.plain === null && /^(?!img )\w+ "[^"]*" @e\d+( \[[^\]]*\])?$/.test(inner.lines[0])) {
-      return this.#write(inner.lines[0]);
-    }
+    // A wrapper that shows nothing but things with refs of their own adds nothing to them.
+    const hasOwnRef = (/** @type {string} */ line) => line.startsWith(" ") || /^\w+ "(?:[^"\\]|\\.)*" @e\d/.test(line);
+    if (inner.lines.length && inner.lines.every(hasOwnRef) && role === "clickable" && !gesturesOf(element)) return this.#splice(inner);
     const short = inner.plain !== null && inner.plain.length <= LONGEST_NAME;
     const name = short ? inner.plain || guessName(element) : shorten(nameOf(element, false), LONGEST_NAME);
     const line = `${role} ${quote(name)} ${refOf(element)}${gesturesOf(element)}${statesOf(element, "button", false)}`;

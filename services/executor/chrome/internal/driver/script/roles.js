@@ -80,6 +80,16 @@ export function isEditor(element) {
 }
 
 /**
+ * Whether an element is the speck through which a code editor takes keys, while it draws its text elsewhere.
+ * @param {Element} element
+ */
+export function isEditorInput(element) {
+  if (!(element instanceof HTMLTextAreaElement)) return Boolean(Reflect.get(element, "editContext"));
+  const sizes = [element.offsetWidth, element.offsetHeight, element.parentElement?.offsetWidth ?? 0];
+  return sizes.some((size) => size > 0 && size <= 3);
+}
+
+/**
  * An element's role, or "" if it has none that matters.
  * @param {Element} element
  * @param {string[]} [attributes] The names of its attributes, if the caller has them.

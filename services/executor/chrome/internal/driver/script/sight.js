@@ -1,6 +1,6 @@
 // What a person can see: on the page at all, and in view now.
 
-import { wordSet } from "./roles.js";
+import { isEditorInput, wordSet } from "./roles.js";
 import { Traits } from "./traits.js";
 import { eachChild, matches, parentOf } from "./tree.js";
 
@@ -107,6 +107,10 @@ export function look(element, outer) {
   const { style, display } = traits;
   if (display === "none") return null;
   if (display === "contents") return { ...outer, element, attributes, traits, scrolls: false };
+
+  if ((element.localName === "textarea" || attributes.includes("role")) && rendered && isEditorInput(element)) {
+    return { ...outer, element, attributes, traits, shown: true, scrolls: false };
+  }
 
   let shown = true;
   if (!rendered) {

@@ -1,6 +1,6 @@
 // The states and values of controls.
 
-import { FIELDS, wordSet } from "./roles.js";
+import { FIELDS, isEditorInput, wordSet } from "./roles.js";
 import { collapse, quote, shorten } from "./text.js";
 import { matches, nearest } from "./tree.js";
 
@@ -27,13 +27,15 @@ export function holdsPassword(element) {
  */
 export function valueOf(element, role) {
   if (holdsPassword(element)) return "";
+  if (isEditorInput(element)) return "";
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => option.label).join(", ");
   if (element instanceof HTMLInputElement && element.files) return [...element.files].map((file) => file.name).join(", ");
   if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) return FIELDS.has(role) ? element.value : "";
   if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement) return String(element.value);
   const stated = element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
   if (stated !== null) return stated;
-  return FIELDS.has(role) && element instanceof HTMLElement ? element.innerText.trim() : "";
+  const text = FIELDS.has(role) && element instanceof HTMLElement ? element.innerText.trim() : "";
+  return role === "combobox" ? text.split("\n", 1)[0] : text; // Its list may be inside it.
 }
 
 /**

@@ -4,7 +4,7 @@ import { guessName } from "./clickable.js";
 import { ownerOf, placeOf } from "./frames.js";
 import { labelsOf, nameOf } from "./names.js";
 import { elementOf, refOf } from "./refs.js";
-import { FIELDS, isControl, roleOf } from "./roles.js";
+import { FIELDS, isControl, isEditorInput, roleOf } from "./roles.js";
 import { intersection, isShown, viewportBox } from "./sight.js";
 import { isDisabled } from "./states.js";
 import { collapse, Problem, quote, shorten } from "./text.js";
@@ -71,7 +71,8 @@ export function describe(element) {
  * @returns {Promise<Point & {surface: Element}>}
  */
 export async function aimAt(element, { enabled, anywhere, offset, scroll = 0 }) {
-  const surfaces = [element, ...labelsOf(element)].filter((surface) => boxesOf(surface).length);
+  const face = isEditorInput(element) ? nearest(element, (outer) => outer.clientWidth > 20 && outer.clientHeight > 10) : element;
+  const surfaces = [face ?? element, ...labelsOf(element)].filter((surface) => boxesOf(surface).length);
   if (!surfaces.length) throw new Problem(`${describe(element)} is not visible`, "passing");
   if (enabled && isDisabled(element)) throw new Problem(`${describe(element)} is disabled`, "passing");
   if (scroll) {

@@ -22,6 +22,8 @@ let guard = null;
 const restyled = new WeakMap();
 let changed = false;
 let downloading = false;
+/** The first field that failed its form's check during the action. @type {EventTarget | null} */
+let rejected = null;
 
 const attributeWatcher = new MutationObserver((records) => {
   for (const { target, attributeName } of records) if (attributeName === "style") restyled.set(target, performance.now());
@@ -51,6 +53,11 @@ function noteDownload(event) {
   downloading ||= event.downloadRequest !== null;
 }
 
+/** @param {Event} event */
+function noteRejection(event) {
+  rejected ??= event.target;
+}
+
 /**
  * Starts watching. Done before any script of the page runs, it puts our listeners ahead of the page's.
  * It is repeated before each action, since document.open() removes them.
@@ -58,6 +65,7 @@ function noteDownload(event) {
 export function install() {
   for (const type of PRESS_EVENTS) addEventListener(type, judge, true);
   for (const type of ["keydown", "keyup", "input"]) addEventListener(type, steer, true);
+  addEventListener("invalid", noteRejection, true);
   window.navigation.addEventListener("navigate", noteDownload);
   attributeWatcher.observe(document, { subtree: true, attributeFilter: ["style"] });
   typeWatcher.observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
@@ -94,6 +102,7 @@ export function beginAction(element) {
   install();
   guard = null;
   steering.listener = null;
+  rejected = null;
   downloading = false;
   // Changes inside a shadow tree or a frame are not reported, so there they are assumed.
   changed = !element || element.getRootNode() !== document || Boolean(shadowOf(element)) || self !== top;
@@ -103,9 +112,10 @@ export function beginAction(element) {
 /** Lets the page react, and reports on the action. */
 export async function endAction() {
   await nextTask();
-  const report = { verdict: guard?.verdict ?? "", changed, downloading };
+  const report = { verdict: guard?.verdict ?? "", changed, downloading, rejected };
   changeWatcher.disconnect();
   guard = null;
+  rejected = null;
   downloading = false;
   return report;
 }
