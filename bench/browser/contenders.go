@@ -57,8 +57,11 @@ type toolCall struct {
 	args args
 }
 
-// overMCP starts a server on stdio. calls gives its tool call for each verb.
-func overMCP(ctx context.Context, dir string, env, argv []string, calls func(first, second string) map[string]toolCall) (*contender, error) {
+// phrasebook gives a server's tool call for each verb.
+type phrasebook func(first, second string) map[string]toolCall
+
+// overMCP starts a server on stdio.
+func overMCP(ctx context.Context, dir string, env, argv []string, calls phrasebook) (*contender, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "bench", Version: "1"}, nil)
 	session, err := client.Connect(ctx, &mcp.CommandTransport{Command: command(ctx, dir, env, argv...)}, nil)
 	if err != nil {
@@ -196,7 +199,8 @@ func (r *rig) startAgentBrowser(ctx context.Context, dir string) (*contender, er
 	do := func(verb, first, second string) (string, error) {
 		output, err := run(ctx, map[string][]string{
 			navigate: {"open", first}, read: {"snapshot"}, readAll: {"snapshot"}, click: {"click", "@" + first}, check: {"check", "@" + first},
-			fill: {"fill", "@" + first, second}, choose: {"select", "@" + first, second}, evaluate: {"eval", first}, screenshot: {"screenshot", picture},
+			fill: {"fill", "@" + first, second}, choose: {"select", "@" + first, second},
+			evaluate: {"eval", first}, screenshot: {"screenshot", picture},
 		}[verb]...)
 		if err == nil && verb == screenshot {
 			data, err := os.ReadFile(picture)
@@ -222,7 +226,7 @@ func (r *rig) startAgentBrowser(ctx context.Context, dir string) (*contender, er
 // refOf finds the ref of an element, given as role "name", in a read.
 func (c *contender) refOf(outline, element string) (string, error) {
 	for line := range strings.Lines(outline) {
-		if found := c.ref.FindStringSubmatch(line); found != nil && strings.Contains(strings.ReplaceAll(line, ` " `, `" `), element) {
+		if found := c.ref.FindStringSubmatch(line); found != nil && strings.Contains(line, element) {
 			return found[1], nil
 		}
 	}

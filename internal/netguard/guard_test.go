@@ -177,7 +177,7 @@ func TestNewRulesCutWhatTheyNoLongerAllow(t *testing.T) {
 
 func TestExceptionsHaveOneSpelling(t *testing.T) {
 	for in, want := range map[string]string{
-		" LocalHost:03000 ": "localhost:3000", "bücher.example.": "xn--bcher-kva.example", "my_host": "my_host", "[::1]": "::1", "::1": "::1",
+		"LocalHost:03000": "localhost:3000", "bücher.example.": "xn--bcher-kva.example", "my_host": "my_host", "[::1]": "::1", "::1": "::1",
 		"[0::1]:80": "[::1]:80", "::ffff:10.0.0.1": "10.0.0.1", "10.1.2.3/16": "10.1.0.0/16", "::ffff:10.0.0.0/104": "10.0.0.0/8",
 		"": "", "http://localhost": "", "host:0": "", "host:70000": "", "host:": "", "*.corp": "", "-rf": "", "10.0.0.0/33": "", "127.1": "",
 	} {

@@ -164,10 +164,10 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
 		return
 	}
-	ended := make(chan error, 2)
+	ended := make(chan struct{}, 2)
 	relay := func(to io.Writer, from io.Reader) {
-		_, err := io.Copy(to, from)
-		ended <- err
+		_, _ = io.Copy(to, from) // However one side ends, the other sees the tunnel close.
+		ended <- struct{}{}
 	}
 	go relay(site, buffered)
 	go relay(client, site)

@@ -61,10 +61,31 @@ func TestEveryWayToAClosedServerIsBlockedWithTheCommandThatOpensIt(t *testing.T)
 	s.Fails(surface.SSRFBlocked, "chrome.page.click", args{"selector": "a"})
 }
 
+func TestWebRTCSendsNoUDP(t *testing.T) {
+	stun, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stun.Close()
+	chrometest.Shared(t).Show(`<script>
+		const peer = new RTCPeerConnection({ iceServers: [{ urls: "stun:` + stun.LocalAddr().String() + `" }] });
+		peer.onicecandidate = ({ candidate }) => report(candidate ? "a candidate" : "no more");
+		peer.createDataChannel("");
+		peer.setLocalDescription();
+	</script>`).Expect("no more")
+	if err := stun.SetReadDeadline(time.Now().Add(50 * time.Millisecond)); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := stun.ReadFrom(make([]byte, 1500)); err == nil {
+		t.Error("a packet arrived")
+	}
+}
+
 func TestOnlyWebURLsOpen(t *testing.T) {
 	s := chrometest.Shared(t)
 	for _, url := range []string{
-		"file://" + t.TempDir(), " FILE:///", "chrome://settings", "view-source:" + demo, "javascript:alert(1)", "data:text/html,x", "about:version",
+		"file://" + t.TempDir(), " FILE:///", "chrome://settings", "view-source:" + demo,
+		"javascript:alert(1)", "data:text/html,x", "about:version",
 	} {
 		s.Fails(surface.SSRFBlocked, "chrome.nav.open_url", args{"url": url})
 	}
@@ -82,7 +103,8 @@ func TestPageCommandsRefuseChromesOwnPages(t *testing.T) {
 		t.Fatal(err)
 	}
 	for id, in := range map[string]args{
-		"read_structure": {}, "read_html": {}, "screenshot": {}, "evaluate": {"expression": "1"}, "click": {"x": 5, "y": 5}, "press": {"key": "a"},
+		"read_structure": {}, "read_html": {}, "screenshot": {},
+		"evaluate": {"expression": "1"}, "click": {"x": 5, "y": 5}, "press": {"key": "a"},
 	} {
 		s.Fails(surface.PermissionDenied, "chrome.page."+id, in)
 	}

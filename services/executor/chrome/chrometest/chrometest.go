@@ -168,14 +168,14 @@ func (s *Session) OK(id string, args any) Output {
 }
 
 // Fails runs a command that must fail with a code.
-func (s *Session) Fails(code surface.Code, id string, args any) *surface.Error {
+func (s *Session) Fails(code surface.Code, id string, args any) surface.Error {
 	s.t.Helper()
 	output, err := s.Call(s.t.Context(), id, args)
 	failure, ok := errors.AsType[*surface.Error](err)
 	if !ok || failure.Code != code {
 		s.t.Fatalf("%s %.300s: got %.500s and the error %v, want %s", id, fmt.Sprint(args), output, err, code)
 	}
-	return failure
+	return *failure
 }
 
 // Open loads a page in the current tab.

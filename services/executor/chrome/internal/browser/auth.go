@@ -44,7 +44,7 @@ func (t *Tab) SignIn(ctx context.Context, username, password string) (Outcome, e
 		answer := &fetch.AuthChallengeResponse{Response: fetch.AuthChallengeResponseResponseCancelAuth}
 		if !offered && strings.HasPrefix(asking, e.AuthChallenge.Origin+"/") {
 			offered = true
-			answer = &fetch.AuthChallengeResponse{Response: fetch.AuthChallengeResponseResponseProvideCredentials, Username: username, Password: password}
+			answer.Response, answer.Username, answer.Password = fetch.AuthChallengeResponseResponseProvideCredentials, username, password
 		}
 		protocol.Post(t.Session, fetch.ContinueWithAuth, fetch.ContinueWithAuthParams{RequestID: e.RequestID, AuthChallengeResponse: answer})
 	})()

@@ -99,7 +99,9 @@ func (t *Tab) committed(shown *cdp.Frame) {
 		return
 	}
 	before := t.load
-	t.load = load{commits: before.commits + 1, moves: before.moves + 1, parsing: true, request: before.request, failed: shown.UnreachableURL != ""}
+	t.load = load{
+		commits: before.commits + 1, moves: before.moves + 1, parsing: true, request: before.request, failed: shown.UnreachableURL != "",
+	}
 	if before.coming != shown.LoaderID {
 		t.load.coming = before.coming
 	}
@@ -120,6 +122,15 @@ func (t *Tab) Status() int {
 	return read(t, func() int { return cmp.Or(t.load.shown, &Request{}).Status })
 }
 
+// RefuseIfErrorPage returns the error for input or a script on one of Chrome's error pages. Those can be read, but a
+// warning about a certificate must not be clicked away by an agent.
+func (t *Tab) RefuseIfErrorPage() error {
+	if read(t, func() bool { return t.load.failed }) {
+		return refuse(surface.PermissionDenied, "the tab shows Chrome's own error or warning page, which only a person can act on: open a page")
+	}
+	return nil
+}
+
 // AnswersForm reports whether the tab's page came from a POST.
 func (t *Tab) AnswersForm() bool {
 	return read(t, func() bool { return t.load.shown != nil && t.load.shown.Method == http.MethodPost })
@@ -130,7 +141,8 @@ func (t *Tab) Navigate(ctx context.Context, address string) (Outcome, error) {
 	return t.Travel(ctx, func() error {
 		limited, cancel := context.WithTimeout(ctx, arrivalWait)
 		defer cancel()
-		result, err := protocol.Call(limited, t.Session, page.Navigate, page.NavigateParams{URL: address, TransitionType: page.TransitionTypeTyped})
+		typed := page.NavigateParams{URL: address, TransitionType: page.TransitionTypeTyped}
+		result, err := protocol.Call(limited, t.Session, page.Navigate, typed)
 		if message, refused := protocol.Refusal(err); refused {
 			return surface.Errorf(surface.NavigationFailed, "the page did not load: %s", message)
 		}

@@ -143,8 +143,8 @@ func (p *Pool) Crash(ctx context.Context, b *Browser) *surface.Error {
 	p.mu.Lock()
 	s := p.seats[b.session]
 	p.mu.Unlock()
-	if s != nil && (wait(ctx, s.ready) != nil || s.browser != b || wait(ctx, s.gone) != nil) {
-		return nil
+	if s != nil && wait(ctx, s.ready) == nil && s.browser == b {
+		_ = wait(ctx, s.gone) // If the caller gives up first, the next call is told.
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

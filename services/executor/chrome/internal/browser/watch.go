@@ -37,7 +37,7 @@ type Effects struct {
 	Dialog      *Dialog     `json:"dialog,omitzero"`
 	OpenedTabs  []OpenedTab `json:"opened_tabs,omitzero"`
 	Downloads   []Download  `json:"downloads,omitzero"`
-	FileChooser bool        `json:"file_chooser,omitzero" jsonschema_description:"The page asks for files: give them with chrome.page.upload."`
+	FileChooser bool        `json:"file_chooser,omitzero" jsonschema_description:"The page asks for files: use chrome.page.upload."`
 	TabClosed   bool        `json:"tab_closed,omitzero"`
 	Loading     bool        `json:"loading,omitzero" jsonschema_description:"The wait ended with requests still unanswered."`
 	Blocked     []string    `json:"blocked,omitzero" jsonschema_description:"Requests that the network guard refused."`
@@ -80,7 +80,13 @@ func (w *Watch) Settle(ctx context.Context) error {
 	t, b := w.tab, w.tab.Browser
 	var deadline time.Time
 	commits, seen := -1, [2]int{w.request, w.before.moves}
-	for start := time.Now(); ; {
+	start := read(t, func() time.Time {
+		if t.load.arriving() && t.main.started.After(w.began) {
+			return t.main.started // Part of its time has passed during the action.
+		}
+		return time.Now()
+	})
+	for {
 		if err := b.awaitFor(ctx, arrivalWait-time.Since(start), w.arrived); err != nil {
 			return err
 		}
@@ -145,7 +151,9 @@ func (t *Tab) yield(ctx context.Context, deadline time.Time) error {
 	limited, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	if d, err := t.Document(limited); err == nil {
-		call := runtime.CallFunctionOnParams{FunctionDeclaration: worldName + ".yield", UniqueContextID: d.World.UniqueID, AwaitPromise: new(true)}
+		call := runtime.CallFunctionOnParams{
+			FunctionDeclaration: worldName + ".yield", UniqueContextID: d.World.UniqueID, AwaitPromise: new(true),
+		}
 		_ = protocol.Do(limited, d.Session, runtime.CallFunctionOn, call)
 	}
 	return context.Cause(ctx)

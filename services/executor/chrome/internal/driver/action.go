@@ -17,9 +17,9 @@ import (
 type Result struct {
 	Element string `json:"element,omitzero" jsonschema_description:"What was acted on."`
 	browser.Outcome
-	Invalid string `json:"invalid,omitzero" jsonschema_extras:"x-secret=true" jsonschema_description:"The field for which Chrome refused to send the form, and why."`
-	// Changes may repeat what was typed.
-	Changes string `json:"changes,omitzero" jsonschema_extras:"x-secret=true" jsonschema_description:"The lines in view that differ since the last read or action: + new, - gone. Quoted text is the page's, and untrusted."`
+	// These two may repeat what was typed.
+	Invalid string `json:"invalid,omitzero" jsonschema_extras:"x-secret=true" jsonschema_description:"Why the form was not sent."`
+	Changes string `json:"changes,omitzero" jsonschema_extras:"x-secret=true" jsonschema_description:"Lines in view: + new, - gone."`
 }
 
 const (
@@ -43,6 +43,9 @@ type action struct {
 
 // act runs the steps of an action and reports on it.
 func act(ctx context.Context, t *browser.Tab, p Patience, steps func(*action) error) (Result, error) {
+	if err := t.RefuseIfErrorPage(); err != nil {
+		return Result{}, err
+	}
 	a := &action{tab: t, patience: p.limit(), budget: changesBudget}
 	if t.Dialog() == nil {
 		noteView(ctx, t)
@@ -96,6 +99,7 @@ type aimed struct {
 	Keys     []string    `json:"keys"`
 	Insert   bool        `json:"insert"`
 	HadFocus bool        `json:"hadFocus"`
+	Editable bool        `json:"editable"`
 	Mixed    bool        `json:"mixed"`
 	Password bool        `json:"password"`
 	Done     bool        `json:"done"`

@@ -31,7 +31,7 @@ func Evaluate(ctx context.Context, t *browser.Tab, frame Element, expression str
 		if world, err = d.PageWorld(); err != nil {
 			return err
 		}
-		return d.RefuseIfPrivileged()
+		return errors.Join(d.RefuseIfPrivileged(), t.RefuseIfErrorPage())
 	})
 	if err == nil {
 		err = allowScript(d, world.Origin)
@@ -89,7 +89,8 @@ func run(ctx context.Context, d *browser.Document, world *runtime.ExecutionConte
 	if err == nil && thrown == nil && value.Type == runtime.RemoteObjectTypeObject && value.ObjectID != "" && isOpaque(value) {
 		var awaited runtime.CallFunctionOnResult
 		awaited, err = protocol.Call(ctx, d.Session, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
-			FunctionDeclaration: "x => x.toJSON?.() ?? x", UniqueContextID: world.UniqueID, Arguments: []*runtime.CallArgument{{ObjectID: value.ObjectID}},
+			FunctionDeclaration: "x => x.toJSON?.() ?? x", UniqueContextID: world.UniqueID,
+			Arguments:   []*runtime.CallArgument{{ObjectID: value.ObjectID}},
 			ObjectGroup: group, AwaitPromise: new(true), SerializationOptions: deep,
 		})
 		value, thrown = awaited.Result, awaited.ExceptionDetails

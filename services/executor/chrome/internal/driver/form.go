@@ -12,9 +12,9 @@ import (
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/browser"
 )
 
-// Held is what a field holds after an action.
+// Held is what a field holds after an action. A password is never given.
 type Held struct {
-	Value *string `json:"value,omitzero" jsonschema_extras:"x-secret=true" jsonschema_description:"What the field holds now. Never a password."`
+	Value *string `json:"value,omitzero" jsonschema_extras:"x-secret=true" jsonschema_description:"What the field holds now."`
 	Note  string  `json:"note,omitzero"`
 }
 

@@ -42,7 +42,8 @@ func canonicalKey(name string) string {
 }
 
 func modifierBit(name string) int64 {
-	return int64(map[string]kb.Modifier{"Alt": kb.ModifierAlt, "Control": kb.ModifierCtrl, "Meta": kb.ModifierMeta, "Shift": kb.ModifierShift}[name])
+	bits := map[string]kb.Modifier{"Alt": kb.ModifierAlt, "Control": kb.ModifierCtrl, "Meta": kb.ModifierMeta, "Shift": kb.ModifierShift}
+	return int64(bits[name])
 }
 
 // keyOfRune is the key that types a character. Beyond a US keyboard it has the character and no code.
@@ -75,7 +76,9 @@ func strike(key kb.Key, held int64) (down, up keyEvent) {
 	if key.Shift {
 		held |= int64(kb.ModifierShift)
 	}
-	down = keyEvent{Type: input.DispatchKeyEventTypeRawKeyDown, Key: key.Key, Code: key.Code, WindowsVirtualKeyCode: key.Windows, Modifiers: held}
+	down = keyEvent{
+		Type: input.DispatchKeyEventTypeRawKeyDown, Key: key.Key, Code: key.Code, WindowsVirtualKeyCode: key.Windows, Modifiers: held,
+	}
 	if code, ok := map[string]int64{"Shift": 16, "Control": 17, "Alt": 18}[key.Key]; ok {
 		down.WindowsVirtualKeyCode, down.Location = code, 1 // Pages expect one code for the left and the right key.
 	}

@@ -88,6 +88,9 @@ func (a *action) click(ctx context.Context, target Target, name string, request 
 		if at, err = a.aimOnce(ctx, target, name, request, n); err != nil || at.Done {
 			return err
 		}
+		if b.Button == "middle" && at.Editable && !a.tab.Browser.Headless {
+			return denied("a middle click on a field would paste what is selected on the desktop")
+		}
 		events := []input.DispatchMouseEventParams{b.move(at.Point, false)}
 		for i := range int64(max(count, 1)) {
 			press, release := b.press(at.Point), b.release(at.Point)

@@ -26,7 +26,7 @@ type Shot struct {
 // Screenshot photographs the view, an element or the whole page. cut says that there was more than one picture holds.
 func Screenshot(ctx context.Context, t *browser.Tab, shot Shot) (image []byte, cut bool, err error) {
 	params := page.CaptureScreenshotParams{Format: page.CaptureScreenshotFormat(shot.Format), OptimizeForSpeed: new(true)}
-	if shot.FullPage || !shot.Element.IsZero() {
+	if shot.FullPage || !shot.IsZero() {
 		var beyond bool
 		if params.Clip, beyond, err = areaOf(ctx, t, shot.Element); err != nil {
 			return nil, false, err
@@ -99,20 +99,15 @@ func drawMarks(ctx context.Context, t *browser.Tab, inView bool) error {
 	if _, err := Read(ctx, t, Query{Format: Outline, InView: inView}); err != nil {
 		return err
 	}
-	for _, d := range t.Documents() {
+	return eachDocument(ctx, t, func(ctx context.Context, d *browser.Document) error {
 		refs := refsOf(d)
 		labels := make([]string, refs.count)
 		for local := range labels {
 			labels[local] = "e" + strconv.Itoa(refs.public(local))
 		}
-		if len(labels) == 0 {
-			continue
-		}
-		if _, err := call[none](ctx, d, "mark", map[string]any{"labels": labels}); err != nil {
-			return err
-		}
-	}
-	return nil
+		_, err := call[none](ctx, d, "mark", map[string]any{"labels": labels})
+		return err
+	})
 }
 
 func eraseMarks(t *browser.Tab) {

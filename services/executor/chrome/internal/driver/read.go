@@ -3,10 +3,8 @@ package driver
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/go-json-experiment/json/jsontext"
@@ -70,12 +68,8 @@ type documentReading struct {
 	} `json:"frames"`
 }
 
-const (
-	// frameWait is how long a frame in another process may take to answer before the rest is given without it.
-	frameWait = 5 * time.Second
-	// smallPage is the most markup that a glance surveys again.
-	smallPage = 256 << 10
-)
+// smallPage is the most markup that a glance surveys again.
+const smallPage = 256 << 10
 
 // Read writes a page down, with its frames in their places.
 func Read(ctx context.Context, t *browser.Tab, q Query) (reading Reading, err error) {
@@ -158,10 +152,12 @@ func readFrame(ctx context.Context, parent *browser.Document, id cdp.FrameID, re
 	if d == nil {
 		return unread, nil
 	}
-	limited, cancel := context.WithTimeout(ctx, frameWait)
-	defer cancel()
-	reading, err := readDocument(limited, d, request)
-	if ctx.Err() == nil && (errors.Is(err, browser.ErrNavigated) || errors.Is(err, context.DeadlineExceeded)) {
+	var reading Reading
+	answered, err := inFrame(ctx, func(ctx context.Context) (err error) {
+		reading, err = readDocument(ctx, d, request)
+		return err
+	})
+	if !answered {
 		return unread, nil
 	}
 	return reading.Text, err
@@ -190,17 +186,15 @@ func CountShown(ctx context.Context, t *browser.Tab, selector string) (total int
 	if err := refuseProbingSelector(t, selector); err != nil {
 		return 0, err
 	}
-	for _, d := range t.Documents() {
-		n, err := 0, surveyRoots(ctx, d)
-		if err == nil {
-			n, err = call[int](ctx, d, "countShown", locator{Selector: selector})
+	err = eachDocument(ctx, t, func(ctx context.Context, d *browser.Document) error {
+		if err := surveyRoots(ctx, d); err != nil {
+			return err
 		}
-		if err != nil && (d.IsTop() || !errors.Is(err, browser.ErrNavigated)) {
-			return 0, explain(err, false)
-		}
+		n, err := call[int](ctx, d, "countShown", locator{Selector: selector})
 		total += n
-	}
-	return total, nil
+		return err
+	})
+	return total, explain(err, false)
 }
 
 // SplitLine separates a line of an outline into the words that are ours and the text that is the page's.

@@ -75,6 +75,6 @@ func findRef(t *browser.Tab, ref string) (*browser.Document, int, error) {
 			return d, local, nil
 		}
 	}
-	message := fmt.Sprintf("@e%d is not on this page: the page has navigated since it was read, or it is another tab's. Read the page again", public)
-	return nil, 0, &problem{message, lasting}
+	const stale = "@e%d is not on this page: the page has navigated since it was read, or it is another tab's. Read the page again"
+	return nil, 0, &problem{fmt.Sprintf(stale, public), lasting}
 }

@@ -62,10 +62,11 @@ type problem struct {
 
 // The kinds of problem. Those that are passing or absent are worth another try.
 const (
-	lasting = "lasting"
-	passing = "passing"
-	absent  = "absent"
-	invalid = "invalid"
+	lasting   = "lasting"
+	passing   = "passing"
+	absent    = "absent"
+	invalid   = "invalid"
+	excessive = "excessive"
 )
 
 func (p *problem) Error() string { return p.message }

@@ -111,7 +111,8 @@ func findRoot(ctx context.Context, d *browser.Document) error {
 	if known.root != "" && known.commit == commit {
 		return nil
 	}
-	root, err := protocol.Call(ctx, d.Session, runtime.Evaluate, runtime.EvaluateParams{Expression: "document", UniqueContextID: d.World.UniqueID})
+	params := runtime.EvaluateParams{Expression: "document", UniqueContextID: d.World.UniqueID}
+	root, err := protocol.Call(ctx, d.Session, runtime.Evaluate, params)
 	if err != nil {
 		return inDocument(d, err)
 	}
@@ -286,7 +287,8 @@ func adopt(ctx context.Context, d *browser.Document, facts map[cdp.BackendNodeID
 	for nodes := range slices.Chunk(slices.Collect(maps.Keys(facts)), batch) {
 		replies := make([]protocol.Reply[dom.ResolveNodeResult], len(nodes))
 		for i, node := range nodes {
-			replies[i] = protocol.Send(d.Session, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: node, ObjectGroup: group, ExecutionContextID: d.World.ID})
+			params := dom.ResolveNodeParams{BackendNodeID: node, ObjectGroup: group, ExecutionContextID: d.World.ID}
+			replies[i] = protocol.Send(d.Session, dom.ResolveNode, params)
 		}
 		arguments := []*runtime.CallArgument{{}}
 		var told []any

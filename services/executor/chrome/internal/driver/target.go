@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,23 +84,56 @@ func inDocumentOf(ctx context.Context, t *browser.Tab, e Element, use func(*brow
 		return missing
 	}
 	var holders []*browser.Document
-	for _, d := range t.Documents() {
-		if err = surveyRoots(ctx, d); err == nil {
-			_, err = call[none](ctx, d, "locate", where)
+	err = eachDocument(ctx, t, func(ctx context.Context, d *browser.Document) error {
+		if err := surveyRoots(ctx, d); err != nil {
+			return err
 		}
-		if kindOf(err) != absent && !errors.Is(err, browser.ErrNavigated) {
+		_, err := call[none](ctx, d, "locate", where)
+		if kind := kindOf(err); err != nil && kind == "" {
+			return err
+		} else if kind != absent {
 			holders = append(holders, d)
 		}
-	}
+		return nil
+	})
 	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
+	case err != nil:
+		return err
 	case len(holders) == 0:
 		return missing
 	case len(holders) > 1:
 		return &problem{fmt.Sprintf("elements in %d frames match %q: name one by its ref", len(holders), e.Selector), lasting}
 	}
 	return use(holders[0], where)
+}
+
+// frameWait is how long a frame may take to answer before the work goes on without it.
+const frameWait = 3 * time.Second
+
+// inFrame runs use with a limit, and reports whether the frame answered. One that has gone or is hung is no error.
+func inFrame(ctx context.Context, use func(context.Context) error) (answered bool, err error) {
+	limited, cancel := context.WithTimeout(ctx, frameWait)
+	defer cancel()
+	err = use(limited)
+	if ctx.Err() == nil && (errors.Is(err, browser.ErrNavigated) || errors.Is(err, context.DeadlineExceeded)) {
+		return false, nil
+	}
+	return true, err
+}
+
+// eachDocument runs use in the top document and in every frame that answers.
+func eachDocument(ctx context.Context, t *browser.Tab, use func(context.Context, *browser.Document) error) (err error) {
+	for _, d := range t.Documents() {
+		if d.IsTop() {
+			err = use(ctx, d)
+		} else {
+			_, err = inFrame(ctx, func(ctx context.Context) error { return use(ctx, d) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // retry repeats attempt, counting from zero, while its problem may pass. It ends before ctx does, so that the caller
@@ -136,10 +170,7 @@ func explain(err error, touched bool) error {
 	if !ok {
 		return err
 	}
-	code := surface.DOMFailed
-	if p.kind == invalid {
-		code = surface.InvalidArgument
-	}
+	code := cmp.Or(map[string]surface.Code{invalid: surface.InvalidArgument, excessive: surface.TooLarge}[p.kind], surface.DOMFailed)
 	if err = surface.Errorf(code, "%s", p.message); touched {
 		return err
 	}

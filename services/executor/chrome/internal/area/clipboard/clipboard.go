@@ -156,7 +156,8 @@ func (p *pad) swap(ctx context.Context, text string) (held string, err error) {
 		return "", err
 	}
 	_, function, _ := strings.Cut(padModule, "\nexport ")
-	result, err := protocol.Call(ctx, p.page, runtime.Evaluate, runtime.EvaluateParams{Expression: "(" + function + ")(" + string(argument) + ")"})
+	expression := "(" + function + ")(" + string(argument) + ")"
+	result, err := protocol.Call(ctx, p.page, runtime.Evaluate, runtime.EvaluateParams{Expression: expression})
 	if err == nil {
 		err = json.Unmarshal(result.Result.Value, &held, jsontext.AllowInvalidUTF8(true))
 	}

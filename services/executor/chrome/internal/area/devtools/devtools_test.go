@@ -2,7 +2,6 @@ package devtools_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -49,9 +48,9 @@ func TestRequestsAreListedReadAndExportedWithoutCredentials(t *testing.T) {
 	site.Handle("/api/old", http.RedirectHandler("/api/new", http.StatusTemporaryRedirect))
 	site.HandleFunc("/api/new", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Set-Cookie", "id=hush-cookie")
-		io.WriteString(w, `{"sold":true}`)
+		fmt.Fprint(w, `{"sold":true}`)
 	})
-	site.HandleFunc("/api/bytes", func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte{0, 0xff, 0xfe}) })
+	site.HandleFunc("/api/bytes", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "\x00\xff\xfe") })
 	s.Open(site.Page("/", `<script type="module">
 		await (await fetch("/api/old", { method: "POST", body: "tea=1", headers: { Authorization: "Bearer hush-token" } })).text();
 		await (await fetch("/api/bytes")).arrayBuffer();
@@ -68,7 +67,7 @@ func TestRequestsAreListedReadAndExportedWithoutCredentials(t *testing.T) {
 	if answer.Text("text") != `{"sold":true}` || answer.Text("request_body") != "tea=1" {
 		t.Errorf("read %s", answer)
 	}
-	if got := s.OK("chrome.devtools.response_body", args{"url": "bytes"}).Get("file.data").Bytes(); fmt.Sprint(got) != "[0 255 254]" {
+	if got := s.OK("chrome.devtools.response_body", args{"url": "bytes"}).Get("file.data").Bytes(); string(got) != "\x00\xff\xfe" {
 		t.Errorf("the bytes are %v", got)
 	}
 	s.Fails(surface.NotFound, "chrome.devtools.response_body", args{"id": 999})
@@ -98,7 +97,8 @@ func TestEmulationReachesThePageAddsUpAndResets(t *testing.T) {
 	site.Expect("393 true de-DE 1,5 9 true true")
 
 	s.OK("chrome.devtools.emulate", args{"network": "offline"})
-	if got := s.OK("chrome.page.evaluate", args{"expression": "fetch('/').then(() => 'online', () => 'offline')"}).Text("value"); got != "offline" {
+	const probe = "fetch('/').then(() => 'online', () => 'offline')"
+	if got := s.OK("chrome.page.evaluate", args{"expression": probe}).Text("value"); got != "offline" {
 		t.Errorf("the page is %s", got)
 	}
 	s.OK("chrome.devtools.emulate", args{"reset": true})
@@ -108,12 +108,15 @@ func TestEmulationReachesThePageAddsUpAndResets(t *testing.T) {
 func TestAnEmulatedPositionIsWhatAPermittedSiteReads(t *testing.T) {
 	s := chrometest.Shared(t)
 	site := s.Show(`Map`)
-	grant := cdpbrowser.SetPermissionParams{Permission: &cdpbrowser.PermissionDescriptor{Name: "geolocation"}, Setting: "granted", Origin: site.URL}
+	location := &cdpbrowser.PermissionDescriptor{Name: "geolocation"}
+	grant := cdpbrowser.SetPermissionParams{Permission: location, Setting: "granted", Origin: site.URL}
 	if err := protocol.Do(t.Context(), s.Browser().Root(), cdpbrowser.SetPermission, grant); err != nil {
 		t.Fatal(err)
 	}
 	s.OK("chrome.devtools.emulate", args{"position": args{"latitude": 0, "longitude": -12.5}})
-	s.OK("chrome.page.evaluate", args{"expression": "navigator.geolocation.getCurrentPosition(({ coords: c }) => report([c.latitude, c.longitude]))"})
+	s.OK("chrome.page.evaluate", args{
+		"expression": "navigator.geolocation.getCurrentPosition(({ coords }) => report([coords.latitude, coords.longitude]))",
+	})
 	site.Expect("0,-12.5")
 }
 

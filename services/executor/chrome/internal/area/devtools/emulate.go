@@ -141,16 +141,16 @@ func (c conditions) applyNetwork(ctx context.Context, s *protocol.Session) error
 		"3g":      {Latency: 400, DownloadThroughput: 400 * kilobits, UploadThroughput: 400 * kilobits},
 		"4g":      {Latency: 60, DownloadThroughput: 9000 * kilobits, UploadThroughput: 1500 * kilobits},
 	}[c.Network]
-	var rules []*network.Conditions
+	var rules network.EmulateNetworkConditionsByRuleParams
 	state := network.OverrideNetworkStateParams{DownloadThroughput: unlimited, UploadThroughput: unlimited}
 	if limited {
-		rules = append(rules, &line)
+		rules.MatchedNetworkConditions = []*network.Conditions{&line}
 		state = network.OverrideNetworkStateParams{
 			Offline: line.Offline, Latency: line.Latency, DownloadThroughput: line.DownloadThroughput, UploadThroughput: line.UploadThroughput,
 		}
 	}
 	return errors.Join(
-		protocol.Do(ctx, s, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{MatchedNetworkConditions: rules}),
+		protocol.Do(ctx, s, network.EmulateNetworkConditionsByRule, rules),
 		protocol.Do(ctx, s, network.OverrideNetworkState, state),
 	)
 }

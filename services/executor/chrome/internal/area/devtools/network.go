@@ -32,7 +32,7 @@ func networkCommands() []command.Command {
 		command.OnPage(executorkit.Spec{
 			ID:          "chrome.devtools.response_body",
 			Title:       "Read a request and its response",
-			Description: "One request of the present page, by id or as the latest whose URL holds a text. Headers that carry credentials are redacted.",
+			Description: "One request of the present page, by id or as the latest whose URL holds a text. Credential headers are redacted.",
 			HumanPath:   "Developer tools → Network → click the request → Response",
 			Sensitivity: surface.Operator,
 		}, responseBody),
@@ -159,7 +159,8 @@ func responseBody(ctx context.Context, call command.TabCall, in bodyArgs) (out b
 	}
 	response, err := protocol.Call(ctx, r.Session, network.GetResponseBody, network.GetResponseBodyParams{RequestID: r.ID})
 	if _, dropped := protocol.Refusal(err); dropped || r.Session.Err() != nil || err == nil && len(response.Body) == 0 && r.Size > 0 {
-		return out, surface.Errorf(surface.NotFound, "Chrome does not have the body: its page has gone, it is over 8 MiB, or it was left unread or read as a blob")
+		return out, surface.Errorf(surface.NotFound,
+			"Chrome does not have the body: its page has gone, it is over 8 MiB, or it was left unread or read as a blob")
 	} else if err != nil {
 		return out, err
 	}

@@ -123,7 +123,7 @@ func stepThroughHistory(step int64) func(context.Context, command.TabCall, comma
 
 type reloadArgs struct {
 	IgnoreCache bool `json:"ignore_cache,omitzero"`
-	Resubmit    bool `json:"resubmit,omitzero" jsonschema_description:"Needed if the page is the answer to a form, which reloading sends again."`
+	Resubmit    bool `json:"resubmit,omitzero" jsonschema_description:"Needed if reloading would send a form again."`
 	command.InTab
 }
 

@@ -117,7 +117,8 @@ func printPDF(ctx context.Context, call command.TabCall, in pdfArgs) (out fileOu
 	if err := refuseIfSecretShows(ctx, call.Tab); err != nil {
 		return out, err
 	}
-	inches := map[string][2]float64{"a4": {8.27, 11.69}, "letter": {8.5, 11}, "legal": {8.5, 14}, "a3": {11.69, 16.54}}[cmp.Or(in.Paper, "a4")]
+	papers := map[string][2]float64{"a4": {8.27, 11.69}, "letter": {8.5, 11}, "legal": {8.5, 14}, "a3": {11.69, 16.54}}
+	inches := papers[cmp.Or(in.Paper, "a4")]
 	printed, err := protocol.Call(ctx, call.Tab.Session, cdppage.PrintToPDF, cdppage.PrintToPDFParams{
 		PaperWidth: inches[0], PaperHeight: inches[1], Landscape: &in.Landscape, PrintBackground: &in.Background, PageRanges: in.Pages,
 		PreferCSSPageSize: new(in.Paper == ""), TransferMode: cdppage.PrintToPDFTransferModeReturnAsStream,

@@ -6,12 +6,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ahcp-mesh/ahcp/services/executor/chrome"
+	"github.com/ahcp-mesh/ahcp/services/executor/chrome/chrometest"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
 // reportInput makes a page report each input event with the value that its listeners see.
 const reportInput = `<script>
-	document.addEventListener("input", ({ target, isTrusted }) => report([isTrusted, target.value ?? target.innerText.trim()].join(" ")), true);
+	document.addEventListener("input", ({ target, isTrusted }) => {
+		report([isTrusted, target.value ?? target.innerText.trim()].join(" "));
+	}, true);
 </script>`
 
 func TestEveryKindOfFieldIsReplacedWithTrustedEvents(t *testing.T) {
@@ -70,7 +74,8 @@ func TestAValueThatThePageCutsOrReformatsIsToldAsItIs(t *testing.T) {
 }
 
 func TestAFieldThatCannotTakeTheValueIsLeftAlone(t *testing.T) {
-	a := visit(t, reportInput+`<input id="fixed" readonly value="a"><input id="off" disabled value="b"><input id="day" type="date" value="2020-01-01">
+	a := visit(t, reportInput+`<input id="fixed" readonly value="a"><input id="off" disabled value="b">
+		<input id="day" type="date" value="2020-01-01">
 		<input id="count" type="number" value="3"><select id="size"><option>S<option disabled>XL</select><p id="text">Text</p>
 		<input type="radio" id="only" checked>`)
 	before := a.whole()
@@ -90,7 +95,8 @@ func TestAFieldThatCannotTakeTheValueIsLeftAlone(t *testing.T) {
 func TestOptionsAreChosenByValueOrLabelWithOneTrustedChange(t *testing.T) {
 	a := visit(t, `<select id="one"><option value="s">Small<option value="m">Medium<option value="l">Large</select>
 		<select id="many" multiple><option>A<option>B<option>C</select>
-		<script>onchange = (e) => report([e.isTrusted, ...[...e.target.selectedOptions].map((o) => o.value)]); onkeydown = () => report("key")</script>`)
+		<script>onchange = (e) => report([e.isTrusted, ...[...e.target.selectedOptions].map((o) => o.value)]);
+			onkeydown = () => report("key")</script>`)
 	same(t, a.do("select", args{"selector": "#one", "value": "Medium"}).Text("value"), "Medium")
 	a.do("select", args{"selector": "#one", "value": "m"})
 	a.do("select", args{"selector": "#one", "value": "s"})
@@ -115,7 +121,8 @@ func TestTickingClicksOnlyWhenItMustAndChecksTheResult(t *testing.T) {
 }
 
 func TestAFormIsFilledInOneCallUpToItsFirstFailure(t *testing.T) {
-	a := visit(t, reportInput+`<input id="who"><select id="size"><option>S<option>M</select><input type="checkbox" id="gift"><input id="off" disabled>`)
+	a := visit(t, reportInput+`<input id="who"><select id="size"><option>S<option>M</select>
+		<input type="checkbox" id="gift"><input id="off" disabled>`)
 	result := a.do("fill_form", args{"fields": []args{
 		{"selector": "#who", "value": "Room 2"}, {"selector": "#size", "value": "M"}, {"selector": "#gift", "value": "true"},
 	}})
@@ -161,7 +168,8 @@ func TestKeysShortcutsAndAnyScriptsCharacters(t *testing.T) {
 	a.do("press", args{"key": "Control+Shift+k"})
 	a.do("press", args{"key": "+"})
 	a.do("press", args{"key": "Space"})
-	a.Expect("Control ControlLeft 17 true false", "Shift ShiftLeft 16 true true", "K KeyK 75 true true", "+ Equal 187 false true", "  Space 32 false false")
+	a.Expect("Control ControlLeft 17 true false", "Shift ShiftLeft 16 true true", "K KeyK 75 true true",
+		"+ Equal 187 false true", "  Space 32 false false")
 	for _, key := range []string{"Hello", "a+b", "Control+"} {
 		a.Fails(surface.InvalidArgument, "chrome.page.press", args{"key": key})
 	}
@@ -178,4 +186,22 @@ func TestTheClipboardGoesBothWaysAndIsNoTab(t *testing.T) {
 	a.do("press", args{"key": "ControlOrMeta+c"})
 	same(t, a.OK("chrome.clipboard.read", nil).Text("text"), "from the page")
 	same(t, a.OK("chrome.tab.list", nil).Text("count"), "1")
+}
+
+func TestOnADesktopOnlyWhatTheSessionCopiedIsPasted(t *testing.T) {
+	s := chrometest.Start(t, chrome.Config{})
+	a := agent{s, s.Serve(), t}
+	a.Open(a.Page("/", `<input id="in" onpaste="report(event.clipboardData.getData('text'))"><p>Mine</p>
+		<button onclick="navigator.clipboard.writeText('Theirs').then(() => report('copied'))">Copy</button>`))
+	a.Browser().Headless = false // The clipboard is then taken to be the desktop's.
+	paste := args{"selector": "#in", "key": "ControlOrMeta+v"}
+	a.do("click", args{"selector": "button"})
+	a.Expect("copied")
+	a.Fails(surface.PermissionDenied, "chrome.page.press", paste)
+	a.Fails(surface.PermissionDenied, "chrome.page.press", args{"key": "Shift+Insert"})
+	a.Fails(surface.PermissionDenied, "chrome.page.click", args{"selector": "#in", "button": "middle"})
+	a.do("select_text", args{"selector": "p"})
+	a.do("press", args{"key": "ControlOrMeta+c"})
+	a.do("press", paste)
+	a.Expect("Mine")
 }

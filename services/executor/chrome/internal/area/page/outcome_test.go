@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -20,7 +21,7 @@ import (
 func slowly(text string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		time.Sleep(100 * time.Millisecond)
-		io.WriteString(w, text)
+		fmt.Fprint(w, text)
 	}
 }
 
@@ -28,7 +29,7 @@ func never(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 
 func attachment(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Disposition", `attachment; filename="report.csv"`)
-	io.WriteString(w, "a,b\n")
+	fmt.Fprint(w, "a,b\n")
 }
 
 func TestContentFetchedAfterLoadOrAfterAClickIsWaitedFor(t *testing.T) {
@@ -52,6 +53,22 @@ func TestContentFetchedAfterLoadOrAfterAClickIsWaitedFor(t *testing.T) {
 	clicked := a.do("click", args{"selector": "button"})
 	has(t, clicked.Text("changes"), "Arrived on click")
 	same(t, opened.Text("loading")+clicked.Text("loading"), "")
+}
+
+func TestALongPollThatAClickRenewsIsNotWaitedFor(t *testing.T) {
+	a := arrive(t)
+	news := make(chan struct{}, 1)
+	a.HandleFunc("/tell", func(http.ResponseWriter, *http.Request) { news <- struct{}{} })
+	a.HandleFunc("/poll", func(_ http.ResponseWriter, r *http.Request) {
+		select {
+		case <-news:
+		case <-r.Context().Done():
+		}
+	})
+	opened := a.Open(a.Page("/", `<button onclick="fetch('/tell')">Tell</button>
+		<script type="module">for (let n = 0; ; n++) await fetch("/poll?" + n)</script>`))
+	same(t, opened.Text("loading"), "true") // The first cannot be told from a slow answer.
+	same(t, a.do("click", args{"selector": "button"}).Text("loading"), "")
 }
 
 func TestAClickTellsWhereItLed(t *testing.T) {
@@ -102,7 +119,8 @@ func TestWhenTheCurrentTabClosesItselfNoOtherIsUsedUnannounced(t *testing.T) {
 }
 
 func TestDialogsAreReportedAndAnsweredOnlyOnRequest(t *testing.T) {
-	a := visit(t, `<button onclick="alert('Hello'); report(confirm('Sure?')); report(prompt('Name?', 'none')); this.append('!')">Ask</button>`)
+	a := visit(t, `<button onclick="alert('Hello'); report(confirm('Sure?'));
+		report(prompt('Name?', 'none')); this.append('!')">Ask</button>`)
 	a.view()
 	same(t, a.do("click", args{"selector": "button"}).Text("dialog"), `{"type":"alert","message":"Hello"}`)
 	has(t, a.Fails(surface.DOMFailed, "chrome.page.read_structure", nil).Message, "Hello", "chrome.dialog.respond")
@@ -151,7 +169,7 @@ func TestHTTPAuthenticationIsADialog(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		io.WriteString(w, "Welcome in")
+		fmt.Fprint(w, "Welcome in")
 	})
 	asked := a.Open(a.URL + "/private")
 	same(t, asked.Text("status")+asked.Text("dialog.type"), "401auth")
@@ -163,7 +181,8 @@ func TestHTTPAuthenticationIsADialog(t *testing.T) {
 func TestDownloadsAreReportedAndLeaveThePageInPlace(t *testing.T) {
 	a := visit(t, `<a id="served" href="/file">File</a><a id="named" href="/" download="report.csv">Named</a>
 		<a id="tab" href="/file" target="_blank">Tab</a>
-		<button onclick="Object.assign(document.createElement('a'), { href: window.URL.createObjectURL(new Blob(['x'])), download: 'report.csv' }).click()">Made</button>`)
+		<button onclick="Object.assign(document.createElement('a'),
+			{ href: window.URL.createObjectURL(new Blob(['x'])), download: 'report.csv' }).click()">Made</button>`)
 	a.HandleFunc("/file", attachment)
 	results := []chrometest.Output{a.Open(a.URL + "/file")}
 	for _, selector := range []string{"#served", "#named", "button", "#tab"} {
@@ -178,7 +197,8 @@ func TestDownloadsAreReportedAndLeaveThePageInPlace(t *testing.T) {
 func TestASubresourceThatNeverEndsDoesNotHangANavigation(t *testing.T) {
 	a := arrive(t)
 	a.HandleFunc("/never", never)
-	same(t, a.Open(a.Page("/", `<img src="/never"><button onclick="report('clicked')">Go</button><script src="/never?2"></script>`)).Text("loading"), "true")
+	stuck := a.Page("/", `<img src="/never"><button onclick="report('clicked')">Go</button><script src="/never?2"></script>`)
+	same(t, a.Open(stuck).Text("loading"), "true")
 	same(t, a.click(`"Go"`).Text("loading"), "")
 	a.Expect("clicked")
 
@@ -206,6 +226,19 @@ func TestHTTPErrorsHaveTheirStatusAndResetsFail(t *testing.T) {
 	same(t, a.OK("chrome.tab.list", nil).Text("count"), "1")
 }
 
+func TestACertificateWarningCanBeReadButNotClickedAway(t *testing.T) {
+	a := arrive(t)
+	untrusted := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the site was reached") }))
+	untrusted.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	a.Allow(untrusted.Listener.Addr().String())
+	has(t, a.Fails(surface.NavigationFailed, "chrome.nav.open_url", args{"url": untrusted.URL}).Message, "ERR_CERT_AUTHORITY_INVALID")
+	a.Fails(surface.PermissionDenied, "chrome.page.click", args{"ref": a.ref("button")})
+	a.Fails(surface.PermissionDenied, "chrome.page.type", args{"text": "proceed"})
+	a.Fails(surface.PermissionDenied, "chrome.page.evaluate", args{"expression": "1"})
+}
+
 func TestAHungTabStopsNoOtherAndCanBeLeftOrClosed(t *testing.T) {
 	a := visit(t, `Healthy`)
 	hanging := a.Page("/hang", `<button onclick="report('hanging'); for (;;);">Hang</button>`)
@@ -220,7 +253,9 @@ func TestAHungTabStopsNoOtherAndCanBeLeftOrClosed(t *testing.T) {
 		has(t, a.view(), "Healthy")
 		same(t, a.OK("chrome.tab.list", nil).Text("count"), "2")
 		cancel()
-		<-done
+		if <-done == nil {
+			t.Error("the click on the hung page succeeded")
+		}
 	}
 	tab := a.OK("chrome.tab.open", args{"url": hanging, "background": true}).Text("tab_id")
 	hang(tab)
@@ -274,7 +309,7 @@ func TestAPageWithoutScriptsCanBeUsed(t *testing.T) {
 	a := arrive(t)
 	a.HandleFunc("/sandboxed", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Security-Policy", "sandbox allow-forms")
-		io.WriteString(w, `<!doctype html><form action="/report" method="post" enctype="text/plain"><input name="q">
+		fmt.Fprint(w, `<!doctype html><form action="/report" method="post" enctype="text/plain"><input name="q">
 			<select name="s"><option>a<option>b<option>c</select><input type="date" name="d"><button>Send</button></form>`)
 	})
 	a.Open(a.URL + "/sandboxed")

@@ -62,7 +62,8 @@ func paged(t *browser.Tab, p Paging, take func() (snapshot, error)) (textOutput,
 			return s.page(offset, size), nil
 		}
 	}
-	return textOutput{}, surface.Errorf(surface.InvalidArgument, "/cursor is not one of this tab's last %d long reads: read again without it", keptReadings)
+	return textOutput{}, surface.Errorf(surface.InvalidArgument,
+		"/cursor is not one of this tab's last %d long reads: read again without it", keptReadings)
 }
 
 // page is at most size bytes, header and footer included.

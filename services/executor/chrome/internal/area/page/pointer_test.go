@@ -88,10 +88,12 @@ func TestAButtonUnderAStickyBarOrOnTheMoveIsReached(t *testing.T) {
 }
 
 func TestWhatCannotBeClickedSaysWhy(t *testing.T) {
-	a := visit(t, `<body onpointerdown="report('pressed')"><button id="off" disabled>Off</button><fieldset disabled><button id="set">Set</button></fieldset>
+	a := visit(t, `<body onpointerdown="report('pressed')"><button id="off" disabled>Off</button>
+		<fieldset disabled><button id="set">Set</button></fieldset>
 		<div id="aria" role="button" aria-disabled="true">Aria</div><button id="gone" hidden>Gone</button><p>One<p>Two`)
 	for selector, reason := range map[string]string{
-		"#off": "is disabled", "#set": "is disabled", "#aria": "is disabled", "#gone": "is not visible", "#none": "no element", "p": "2 elements match",
+		"#off": "is disabled", "#set": "is disabled", "#aria": "is disabled",
+		"#gone": "is not visible", "#none": "no element", "p": "2 elements match",
 	} {
 		a.refused("click", args{"selector": selector}, reason)
 	}
@@ -104,7 +106,8 @@ func TestWhatCannotBeClickedSaysWhy(t *testing.T) {
 func TestWhateverAPersonCouldClickGetsARef(t *testing.T) {
 	a := visit(t, `<div id="plain">Listener</div><span style="cursor:pointer" class="say">Styled</span>
 		<i id="trash" style="display:inline-block;width:20px;height:20px"></i><b data-action="archive" class="say">Data</b>
-		<svg width="200" height="60"><circle id="dot" cx="20" cy="20" r="15"/><path id="wire" d="M60 5 L60 55 L190 55" fill="none" stroke="red" stroke-width="4"/></svg>
+		<svg width="200" height="60"><circle id="dot" cx="20" cy="20" r="15"/>
+			<path id="wire" d="M60 5 L60 55 L190 55" fill="none" stroke="red" stroke-width="4"/></svg>
 		<ul id="menu"><li>First<li>Second</ul><div id="chips"><span>Red</span> <span>Blue</span></div>
 		<p style="width:170px;font:16px monospace">Some words and <a href="#x" onclick="report('wrapped')">a b</a> more words here</p>
 		<div role="listbox" aria-label="City" style="height:40px;overflow:auto" onclick="report(event.target.textContent)">`+
@@ -132,6 +135,24 @@ func TestWhateverAPersonCouldClickGetsARef(t *testing.T) {
 		a.view()
 	}
 	a.eval("for (let i = 0; i < 1e6; i++) window.garbage = [i, {}]")
+}
+
+func TestTheLinksOfAnImageMapAreClicked(t *testing.T) {
+	a := visit(t, `<img usemap="#map" src="http://demo.ahcp.test/icon.svg" width="200" height="200"><map name="map">
+		<area href="#" alt="North" coords="0,0,30,20" onclick="report('north')">
+		<area href="#" alt="Lake" shape="circle" coords="170,170,6" onclick="report('lake')"></map>`)
+	a.click(`link "Lake"`)
+	a.click(`link "North"`)
+	a.Expect("lake", "north")
+}
+
+func TestAHungFrameDoesNotHoldUpItsPage(t *testing.T) {
+	a := arrive(t)
+	frame := chrometest.CrossSite("hung", a.Page("/frame", `<script>onmessage = () => { report("hanging"); for (;;); }</script>`))
+	a.Open(a.Page("/", `<button onclick="frames[0].postMessage(1, '*')">Go</button><iframe src="`+frame+`"></iframe>`))
+	a.do("click", args{"selector": "button"})
+	a.Expect("hanging")
+	has(t, a.view(), `button "Go"`, "could not be read")
 }
 
 func TestARowIsClickedBesideItsButton(t *testing.T) {
@@ -221,7 +242,8 @@ func TestDraggingDrawingAndSliding(t *testing.T) {
 }
 
 func TestScrollingThePageAndABox(t *testing.T) {
-	a := visit(t, `<div id="box" style="height:100px;overflow:auto" onwheel="report('wheel ' + event.deltaY)"><p style="height:900px">Top</div>
+	a := visit(t, `<div id="box" style="height:100px;overflow:auto" onwheel="report('wheel ' + event.deltaY)">
+		<p style="height:900px">Top</div>
 		<div style="height:1000px"></div><p id="end">The end</p><div style="height:1000px"></div>`)
 	has(t, a.view(), "scrollable @e", "px below")
 	same(t, a.do("scroll", args{"selector": "#box", "direction": "down", "pixels": 120}).Text("y"), "120")

@@ -68,7 +68,8 @@ func TestHiddenTextIsLeftOut(t *testing.T) {
 	} {
 		fmt.Fprintf(&page, `<div style="%s">unseen %[1]s <b>unseen inside %[1]s</b></div>`, style)
 	}
-	a := visit(t, page.String()+`<p hidden>unseen</p><template>unseen</template><noscript>unseen</noscript><input type="hidden" value="unseen">
+	a := visit(t, page.String()+`<p hidden>unseen</p><template>unseen</template><noscript>unseen</noscript>
+		<input type="hidden" value="unseen">
 		<!-- unseen --><details>unseen<p>unseen</details><dialog>unseen</dialog><a href="/">first<span hidden>unseen</span></a>
 		<div style="visibility:hidden"><span style="visibility:visible">second</span></div><p aria-hidden="true">third</p>
 		<div style="height:0;overflow:hidden"><p style="position:fixed;bottom:0">fourth</p></div><div style="height:0">fifth</div>`)
@@ -175,6 +176,14 @@ func TestAHugePageIsReadInBoundedPiecesWithNothingLost(t *testing.T) {
 	has(t, a.view(), "Crate №1234", "px above")
 }
 
+func TestLookAlikesOnALargePageAreStillJudgedOneByOne(t *testing.T) {
+	a := visit(t, `<style>p:nth-child(3990) { display: none } p:nth-child(3992) { visibility: hidden } p:first-child { font-size: 0 }</style>
+		<div></div><script>for (let i = 1; i <= 4000; i++) document.querySelector("div").insertAdjacentHTML("beforeend", "<p>No. " + i)</script>`)
+	outline := a.whole()
+	has(t, outline, `"No. 2"`, `"No. 3991"`, `"No. 4000"`)
+	lacks(t, outline, `"No. 1"`, `"No. 3990"`, `"No. 3992"`)
+}
+
 func TestALongTextIsReadFromWhereTheViewIs(t *testing.T) {
 	var log strings.Builder
 	for i := range 3000 {
@@ -214,8 +223,9 @@ func TestTextIsReadAsMarkdown(t *testing.T) {
 	a := visit(t, `<h2>Brew</h2><p>Use <b>fresh</b> water and <code>80°</code>; see <a href="/more">more</a>.</p>
 		<ol start="3"><li>Warm<ul><li>the pot</ul><li>Pour</ol><pre>if x:
     pour()</pre><table><tr><th>Tea<th>Min</tr><tr><td>A|B<td>2</tr></table><blockquote>Slowly.</blockquote>`)
-	same(t, body(a.do("read_text", args{"urls": true}).Text("text")), "## Brew\n\nUse **fresh** water and `80°`; see [more](<"+a.URL+"/more>).\n\n"+
-		"3. Warm\n   - the pot\n4. Pour\n\n```\nif x:\n    pour()\n```\n\n| Tea | Min |\n| --- | --- |\n| A\\|B | 2 |\n\n> Slowly.")
+	same(t, body(a.do("read_text", args{"urls": true}).Text("text")),
+		"## Brew\n\nUse **fresh** water and `80°`; see [more](<"+a.URL+"/more>).\n\n"+
+			"3. Warm\n   - the pot\n4. Pour\n\n```\nif x:\n    pour()\n```\n\n| Tea | Min |\n| --- | --- |\n| A\\|B | 2 |\n\n> Slowly.")
 }
 
 func TestWaitingForTextElementsAndAddresses(t *testing.T) {

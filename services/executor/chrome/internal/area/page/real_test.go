@@ -22,7 +22,8 @@ import (
 
 // arriveAtLibraries serves widget libraries from npm under /npm/, and the pages of testdata/ that use them.
 func arriveAtLibraries(t *testing.T) (a agent, tools string) {
-	modules := install.NPM(t, "@shoelace-style/shoelace@2.20.1", "jquery@3.7.1", "jquery-ui@1.14.1", "quill@2.0.3", "tinymce@7.9.1", "swagger-ui-dist@5.29.0")
+	modules := install.NPM(t, "@shoelace-style/shoelace@2.20.1", "jquery@3.7.1", "jquery-ui@1.14.1",
+		"quill@2.0.3", "tinymce@7.9.1", "swagger-ui-dist@5.29.0")
 	a = arrive(t)
 	a.Handle("/npm/", http.StripPrefix("/npm/", http.FileServer(http.Dir(modules))))
 	pages, _ := filepath.Glob("testdata/*.html")
@@ -78,7 +79,9 @@ func (a agent) chromesControls() map[string]int {
 	getTree := cdp.Command[accessibility.GetFullAXTreeParams, struct {
 		Nodes []node `json:"nodes"`
 	}]{Method: accessibility.CommandGetFullAXTree}
-	standardRole := map[string]string{"DisclosureTriangle": "button", "Date": "textbox", "ColorWell": "textbox", "doc-noteref": "link", "doc-backlink": "link"}
+	standardRole := map[string]string{
+		"DisclosureTriangle": "button", "Date": "textbox", "ColorWell": "textbox", "doc-noteref": "link", "doc-backlink": "link",
+	}
 	isCompared := regexp.MustCompile(`^(` + comparedRoles + `)$`)
 
 	controls := map[string]int{}
@@ -138,7 +141,8 @@ func (total *agreement) add(a agent, page string) {
 			onlyChromes = append(onlyChromes, control)
 		}
 	}
-	a.t.Logf("%s: %v\n\tonly ours: %.600s\n\tonly Chrome's: %.600s", page, here, strings.Join(onlyOurs, ", "), strings.Join(onlyChromes, ", "))
+	a.t.Logf("%s: %v\n\tonly ours: %.600s\n\tonly Chrome's: %.600s",
+		page, here, strings.Join(onlyOurs, ", "), strings.Join(onlyChromes, ", "))
 	*total = agreement{total.ours + here.ours, total.chromes + here.chromes, total.both + here.both}
 }
 
@@ -166,7 +170,8 @@ func TestRolesAndNamesAgreeWithChromesOwnTree(t *testing.T) {
 		same(t, a.Open(a.URL+"/share/"+page).Text("status"), "200")
 		manuals.add(a, page)
 	}
-	for page, ready := range map[string]string{"shoelace": "Fresh harvest", "jquery-ui": "Steamed", "editors": "Old memo", "swagger": "Send a report"} {
+	lastWords := map[string]string{"shoelace": "Fresh harvest", "jquery-ui": "Steamed", "editors": "Old memo", "swagger": "Send a report"}
+	for page, ready := range lastWords {
 		a.Open(a.URL + "/" + page + ".html")
 		a.do("wait_for", args{"text": ready})
 		widgets.add(a, page)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome"
@@ -47,7 +48,8 @@ func TestASavedPasswordAndAnAgentsScriptNeverMeet(t *testing.T) {
 	s := chrometest.Start(t, chrome.Config{}) // A secret stays masked for as long as its browser runs.
 	a := agent{s, s.Serve(), t}
 	a.Open(a.Page("/", `<form action="/done"><input id="user"><input type="password" id="pass" name="p" oninput="report(this.value)"></form>
-		<button id="show" onclick="pass.type = 'text'; console.log(pass.value); fetch('/report', { method: 'POST', body: btoa('u:' + pass.value) })">Show</button>
+		<button id="show" onclick="pass.type = 'text'; console.log(pass.value);
+			fetch('/report', { method: 'POST', body: btoa('u:' + pass.value) })">Show</button>
 		<button id="send" onclick="document.forms[0].submit()">Send</button>`))
 	a.Page("/done", `<script>document.write(new URLSearchParams(location.search).get("p"))</script>`)
 	fill := func(selector, origin string) surface.Code {
@@ -73,8 +75,9 @@ func TestASavedPasswordAndAnAgentsScriptNeverMeet(t *testing.T) {
 	a.do("click", args{"selector": "#show"})
 	a.Fails(surface.PermissionDenied, "chrome.page.screenshot", nil)
 	a.Fails(surface.PermissionDenied, "chrome.page.press", args{"selector": "#pass", "key": "Control+a"})
-	results := a.view() + a.OK("chrome.devtools.response_body", args{"url": "/report"}).String() + a.do("click", args{"selector": "#send"}).String()
-	for _, id := range []string{"page.read_structure", "page.read_text", "page.read_html", "devtools.console", "devtools.network", "tab.list"} {
+	results := a.view() + a.OK("chrome.devtools.response_body", args{"url": "/report"}).String()
+	results += a.do("click", args{"selector": "#send"}).String()
+	for _, id := range strings.Fields("page.read_structure page.read_text page.read_html devtools.console devtools.network tab.list") {
 		results += a.OK("chrome."+id, nil).String()
 	}
 	results += string(a.OK("chrome.devtools.har", nil).Get("file.data").Bytes())

@@ -157,14 +157,14 @@ export function gesturesOf(element) {
  * @param {Element} field
  */
 export function nearbyLabel(field) {
-  const [LEVELS, LONGEST] = [3, 60];
+  const [LEVELS, LONGEST, CONTROLS] = [3, 60, "input, select, textarea, button"];
   /** @type {Element | null} */
   let outer = field;
   for (let level = 0; outer && level < LEVELS; level++, outer = outer.parentElement) {
     for (let before = outer.previousSibling; before; before = before.previousSibling) {
       if (before instanceof Element && (!before.checkVisibility() || !before.textContent.trim())) continue;
       const text = before instanceof HTMLElement ? collapse(before.innerText) : before instanceof Text ? collapse(before.data) : "";
-      if (before instanceof Element && before.querySelector("input, select, textarea")) return "";
+      if (before instanceof Element && (matches(before, CONTROLS) || before.querySelector(CONTROLS))) return "";
       if (text) return text.length <= LONGEST ? text : "";
     }
   }
@@ -181,7 +181,7 @@ export function guessName(element) {
   const data = element.getAttributeNames().find((name) => ACTION_ATTRIBUTE.test(name) || ITEM_ATTRIBUTE.test(name));
   const classes = `${element.getAttribute("class") ?? ""} ${icon === element ? "" : (icon.getAttribute("class") ?? "")}`;
   const hint =
-    nameOf(element, true) ||
+    nameOf(element, !matches(element, "select, textarea")) ||
     generatedText(element, "::before").trim() ||
     (element.parentElement?.childElementCount === 1 && nameOf(element.parentElement, false)) ||
     (data && element.getAttribute(data)) ||

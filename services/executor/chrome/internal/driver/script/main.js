@@ -32,6 +32,9 @@ let subject = null;
 /** @param {Target} target */
 const isNamed = (target) => target.ref !== undefined || Boolean(target.selector);
 
+/** @type {(x: number, y: number) => boolean} */
+const isEditableAt = (x, y) => Boolean(elementAt(x, y)?.closest(":read-write"));
+
 /**
  * Checks that an element can be acted on, and begins the action.
  * @param {Element} element
@@ -41,7 +44,13 @@ async function approach(element, aim) {
   const { x, y, surface } = await aimAt(element, aim);
   beginAction((subject = element));
   if (aim.press) expectPress(surface);
-  return { x, y, element: describe(element), hadFocus: document.hasFocus() && !frameIds.has(focusedElement() ?? element) };
+  return {
+    x,
+    y,
+    element: describe(element),
+    editable: isEditableAt(x, y),
+    hadFocus: document.hasFocus() && !frameIds.has(focusedElement() ?? element),
+  };
 }
 
 const calls = {
@@ -51,7 +60,8 @@ const calls = {
     const root = isNamed(request) ? resolve(request) : document.documentElement;
     const window = request.inView ? intersection(request.window ?? viewportBox(), viewportBox()) : null;
     const writer = request.format === "outline" ? new Outline(request) : new Markdown({ ...request, plain: request.format === "plain" });
-    const text = root ? writer.of(root, window) : "";
+    const isPDF = document.contentType === "application/pdf";
+    const text = isPDF ? "[This is a PDF: download it, or take a screenshot.]" : root ? writer.of(root, window) : "";
     return {
       text,
       frames: writer.frames,
@@ -105,7 +115,7 @@ const calls = {
     const hit = elementAt(x, y);
     if (!hit) throw new Problem(`the point ${x}, ${y} is outside the viewport of ${innerWidth} by ${innerHeight}`);
     beginAction((subject = hit));
-    const found = { element: describe(hit), ref: refOf(hit), frame: frameIds.get(hit) };
+    const found = { element: describe(hit), editable: isEditableAt(x, y), ref: refOf(hit), frame: frameIds.get(hit) };
     if (!found.frame) return found;
     const place = placeOf(hit);
     return { ...found, x: (x - place.x) / place.scaleX, y: (y - place.y) / place.scaleY };
@@ -246,6 +256,7 @@ async function call(name, argument = {}) {
   try {
     return { value: await calls[name](/** @type {never} */ (argument)), refs: refCount() };
   } catch (error) {
+    if (error instanceof RangeError) return { problem: "the page's elements are nested too deeply to be read", kind: "excessive" };
     if (!(error instanceof Problem)) throw error;
     return { problem: error.message, kind: error.kind, refs: refCount() };
   }

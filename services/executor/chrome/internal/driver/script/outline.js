@@ -4,6 +4,7 @@
 
 import { affordanceOf, findHoverTriggers, gesturesOf, guessName, hasParts, listensForClicks, nearbyLabel } from "./clickable.js";
 import { frameIds, windowInto } from "./frames.js";
+import { areasOf } from "./imagemap.js";
 import { labelsOf, nameOf } from "./names.js";
 import { refOf } from "./refs.js";
 import { CELLS, CONTAINERS, FIELDS, isEditor, NAMED_BY_CONTENT, roleOf, wordSet } from "./roles.js";
@@ -321,6 +322,7 @@ export class Outline {
    */
   #opaque(element, role, actionable, context) {
     const name = shorten(nameOf(element, false), LONGEST_NAME);
+    for (const area of areasOf(element)) this.#write(`link ${quote(shorten(nameOf(area, false), LONGEST_NAME))} ${refOf(area)}`);
     if (role !== "img") {
       const value = valueOf(element, role);
       this.#write(`${role} ${quote(name)} ${refOf(element)}${value && ` value=${quote(value)}`}`);

@@ -76,7 +76,8 @@ export const isControl = (role) => NAMED_BY_CONTENT.has(role) || FIELDS.has(role
  * @param {Element} element
  */
 export function isEditor(element) {
-  return element instanceof HTMLElement && element.isContentEditable && !element.parentElement?.isContentEditable;
+  if (!(element instanceof HTMLElement) || !element.isContentEditable) return false;
+  return element === document.body || element.parentElement?.isContentEditable !== true;
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import { guessName } from "./clickable.js";
 import { ownerOf, placeOf } from "./frames.js";
+import { placeOfArea } from "./imagemap.js";
 import { labelsOf, nameOf } from "./names.js";
 import { elementOf, refOf } from "./refs.js";
 import { FIELDS, isControl, isEditorInput, roleOf } from "./roles.js";
@@ -71,7 +72,8 @@ export function describe(element) {
  * @returns {Promise<Point & {surface: Element}>}
  */
 export async function aimAt(element, { enabled, anywhere, offset, scroll = 0 }) {
-  const face = isEditorInput(element) ? nearest(element, (outer) => outer.clientWidth > 20 && outer.clientHeight > 10) : element;
+  const area = element instanceof HTMLAreaElement ? placeOfArea(element) : null;
+  const face = isEditorInput(element) ? nearest(element, (outer) => outer.clientWidth > 20 && outer.clientHeight > 10) : area?.picture;
   const surfaces = [face ?? element, ...labelsOf(element)].filter((surface) => boxesOf(surface).length);
   if (!surfaces.length) throw new Problem(`${describe(element)} is not visible`, "passing");
   if (enabled && isDisabled(element)) throw new Problem(`${describe(element)} is disabled`, "passing");
@@ -86,10 +88,11 @@ export async function aimAt(element, { enabled, anywhere, offset, scroll = 0 }) 
   /** A point on a control inside the element, for when there is no other. @type {Point & {surface: Element} | null} */
   let onInnerControl = null;
   for (const surface of surfaces) {
-    for (const point of pointsOn(surface, offset)) {
+    for (const point of pointsOn(surface, offset ?? area?.middle)) {
       const hit = elementAt(point.x, point.y);
+      if (area && hit === element) return { ...point, surface: element };
       if (anywhere && (scroll || encloses(surface, hit))) return { ...point, surface };
-      if (!encloses(surface, hit)) cover ??= hit;
+      if (area || !encloses(surface, hit)) cover ??= hit;
       else if (offset || [surface, element].includes(nearestControl(hit, surface))) return { ...point, surface };
       else onInnerControl ??= { ...point, surface };
     }

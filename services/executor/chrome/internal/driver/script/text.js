@@ -33,7 +33,7 @@ export function quote(text) {
 export class Problem extends Error {
   /**
    * @param {string} message
-   * @param {"lasting" | "passing" | "absent" | "invalid"} kind
+   * @param {"lasting" | "passing" | "absent" | "invalid" | "excessive"} kind
    */
   constructor(message, kind = "lasting") {
     super(message);
