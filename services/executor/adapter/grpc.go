@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -88,11 +89,15 @@ func (c grpcCommand) run(ctx context.Context, call executorkit.Call, args jsonte
 		return nil, c.unanswered(ctx, call, err)
 	}
 	var reached peer.Peer
-	switch err := conn.Invoke(signed, c.Method, request, reply, grpc.Peer(&reached)); {
-	case err != nil && reached.Addr == nil:
+	var trailer metadata.MD
+	switch err := conn.Invoke(signed, c.Method, request, reply, grpc.Peer(&reached), grpc.Trailer(&trailer)); {
+	case err != nil && (reached.Addr == nil || status.Code(err) == codes.Unavailable && upstream.OnlyReads(c.method)):
 		return nil, c.unanswered(ctx, call, &upstream.Unsent{Cause: err})
+	case status.Code(err) == codes.Unavailable && len(trailer) == 0:
+		// It is not the server's word: the connection broke during the call.
+		return nil, c.unanswered(ctx, call, err)
 	case err != nil:
-		return nil, c.failure(ctx, call, status.Convert(err), args)
+		return nil, c.failure(status.Convert(err), args)
 	}
 	output, err := protojson.MarshalOptions{Resolver: c.kind.types(), UseProtoNames: true, EmitDefaultValues: true}.Marshal(reply)
 	if err != nil {
@@ -107,7 +112,7 @@ func (c grpcCommand) run(ctx context.Context, call executorkit.Call, args jsonte
 	return c.ScrubJSON(output), err
 }
 
-func (c grpcCommand) failure(ctx context.Context, call executorkit.Call, s *status.Status, args jsontext.Value) error {
+func (c grpcCommand) failure(s *status.Status, args jsontext.Value) error {
 	code := surface.CommandFailed
 	switch s.Code() {
 	case codes.InvalidArgument, codes.OutOfRange:
@@ -123,12 +128,6 @@ func (c grpcCommand) failure(ctx context.Context, call executorkit.Call, s *stat
 		if code = surface.RateLimited; strings.Contains(s.Message(), "larger than max") {
 			code = surface.TooLarge
 		}
-	case codes.Unavailable:
-		// It also stands for a connection that broke during the call, and then names the address.
-		if upstream.OnlyReads(c.method) {
-			return c.unanswered(ctx, call, &upstream.Unsent{Cause: s.Err()})
-		}
-		return c.unanswered(ctx, call, s.Err())
 	}
 	failure := surface.Errorf(code, "the upstream answered %s", s.Code()).With("grpc_code", s.Code().String())
 	return c.quote(failure, "message", c.Scrub(s.Message()), args)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,17 +13,12 @@ import (
 	reflection "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/ahcp-mesh/ahcp/internal/upstream"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
-
-// protoFiles holds the files of a server by name.
-type protoFiles map[string]*descriptorpb.FileDescriptorProto
 
 // GRPC reads the services of a server from a FileDescriptorSet or, if that is nil, by reflection.
 func GRPC(ctx context.Context, name string, server *upstream.Upstream, descriptorSet []byte) (*Description, error) {
@@ -41,6 +35,8 @@ func GRPC(ctx context.Context, name string, server *upstream.Upstream, descripto
 		return nil, errors.New(server.Scrub(err.Error()))
 	}
 	files.addWellKnown()
+	files.mendImports()
+	faults := files.dropUnsound()
 	commented, err := upstream.Files(files.encode())
 	if err != nil {
 		return nil, err
@@ -51,14 +47,14 @@ func GRPC(ctx context.Context, name string, server *upstream.Upstream, descripto
 	connection := server.Connection
 	connection.Descriptors = files.encode()
 
-	d := &Description{Name: name, Connection: &connection, kind: surface.KindGRPC}
+	d := &Description{Name: name, Connection: &connection, Notes: faults, kind: surface.KindGRPC}
 	for _, serviceName := range slices.Compact(slices.Sorted(slices.Values(services))) {
 		found, _ := commented.FindDescriptorByName(protoreflect.FullName(serviceName))
 		service, _ := found.(protoreflect.ServiceDescriptor)
 		if strings.HasPrefix(serviceName, "grpc.reflection.") {
 			continue
 		} else if service == nil {
-			d.skip(serviceName, "the server lists it, but does not describe it")
+			d.skip(serviceName, "its description is missing or not sound")
 			continue
 		}
 		for i := range service.Methods().Len() {
@@ -90,50 +86,6 @@ func readMethod(d *Description, service protoreflect.ServiceDescriptor, method p
 		op.sensitivity, op.readOnly = surface.Low, true
 	}
 	d.operations = append(d.operations, op)
-}
-
-func (f protoFiles) readSet(encoded []byte) (services []string, err error) {
-	var set descriptorpb.FileDescriptorSet
-	if err := proto.Unmarshal(encoded, &set); err != nil {
-		return nil, errors.New("the descriptor set cannot be read: write it with `buf build -o` or `protoc --include_imports -o`")
-	}
-	for _, file := range set.GetFile() {
-		f[file.GetName()] = file
-		for _, service := range file.GetService() {
-			services = append(services, strings.TrimPrefix(file.GetPackage()+"."+service.GetName(), "."))
-		}
-	}
-	return services, nil
-}
-
-// missing lists the files that others import and that are not there.
-func (f protoFiles) missing() (names []string) {
-	for _, file := range f {
-		for _, name := range file.GetDependency() {
-			if f[name] == nil {
-				names = append(names, name)
-			}
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
-}
-
-// addWellKnown adds the files that come with protobuf, which a set often leaves out.
-func (f protoFiles) addWellKnown() {
-	for _, name := range f.missing() {
-		if file, err := protoregistry.GlobalFiles.FindFileByPath(name); err == nil && strings.HasPrefix(name, "google/protobuf/") {
-			f[name] = protodesc.ToFileDescriptorProto(file)
-		}
-	}
-}
-
-func (f protoFiles) encode() []byte {
-	set := &descriptorpb.FileDescriptorSet{}
-	for _, name := range slices.Sorted(maps.Keys(f)) {
-		set.File = append(set.File, f[name])
-	}
-	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(set) // Each file was decoded.
-	return encoded
 }
 
 func (f protoFiles) reflect(ctx context.Context, server *upstream.Upstream) (services []string, err error) {

@@ -55,7 +55,10 @@ const ledger = `file { name: "ledger.proto" package: "bank" syntax: "proto3"
 	service { name: "Ledger"
 		method { name: "GetEntry" input_type: ".bank.Entry" output_type: ".bank.Entry" options { idempotency_level: NO_SIDE_EFFECTS } }
 		method { name: "Stamp" input_type: ".google.protobuf.Timestamp" output_type: ".google.protobuf.Timestamp" }
-		method { name: "Lost" input_type: ".gone.Type" output_type: ".bank.Entry" } } }`
+		method { name: "Lost" input_type: ".gone.Type" output_type: ".bank.Entry" }
+		method { name: "Note" input_type: ".notes.Note" output_type: ".notes.Note" } } }
+file { name: "known_by_another_name.proto" package: "notes" message_type { name: "Note" field { name: "a" number: 1 type: TYPE_BOOL } } }
+file { name: "unsound.proto" message_type { name: "Twice" } message_type { name: "Twice" } service { name: "Sunk" } }`
 
 func TestADescriptorSetGivesWellKnownTypesAndExactIntegers(t *testing.T) {
 	t.Setenv("BANK_KEY", "hush-hush")
@@ -72,6 +75,8 @@ func TestADescriptorSetGivesWellKnownTypesAndExactIntegers(t *testing.T) {
 	must(0, prototext.Unmarshal([]byte(ledger), set))(t)
 	l := serve(t, must(importer.GRPC(context.Background(), "g", reach(t, connection), must(proto.Marshal(set))(t)))(t))
 	l.lists("/bank.Ledger/Lost", "gone.Type")
+	l.lists("Sunk", "not sound")
+	l.gives("g.ledger.note", `{"a": true}`, `{"a":true}`)
 	l.traits("g.ledger.get_entry", surface.Low, true)
 	l.gives("g.ledger.get_entry", `{"entry_id": 9007199254740993, "at": "2030-01-02T03:04:05Z", "limit": "18446744073709551615", "parts": [{}]}`,
 		`{"entry_id":"9007199254740993","at":"2030-01-02T03:04:05Z","limit":"18446744073709551615","parts":[{"entry_id":"0","parts":[]}]}`)
