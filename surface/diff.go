@@ -3,6 +3,7 @@ package surface
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -48,6 +49,9 @@ func Diff(before, after *Package) []Change {
 	var changes []Change
 	if before.Badge != after.Badge {
 		changes = append(changes, Change{Compatible, "", fmt.Sprintf("the claimed badge goes from %s to %s", before.Badge, after.Badge)})
+	}
+	if !reflect.DeepEqual(before.Connection, after.Connection) {
+		changes = append(changes, Change{Compatible, "", "the connection to the upstream changes"})
 	}
 	added := make(map[string]*Command, len(after.Commands))
 	for i := range after.Commands {

@@ -75,9 +75,10 @@ func Run(t interface {
 	Logf(format string, args ...any)
 }, subject Subject) {
 	for _, result := range Check(t.Context(), subject) {
-		if result.Outcome == Failed {
+		switch result.Outcome {
+		case Failed:
 			t.Errorf("%s: %s", result.Rule, result.Reason)
-		} else if result.Outcome == NotChecked {
+		case NotChecked:
 			t.Logf("not checked: %s: %s", result.Rule, result.Reason)
 		}
 	}

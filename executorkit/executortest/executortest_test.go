@@ -65,7 +65,9 @@ func TestABrokenExecutorFailsTheRuleThatItBreaks(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
 			results := executortest.Check(t.Context(), broken)
-			if !slices.ContainsFunc(results, func(r executortest.Result) bool { return r.Outcome == executortest.Failed && strings.Contains(r.Reason, reason) }) {
+			if !slices.ContainsFunc(results, func(r executortest.Result) bool {
+				return r.Outcome == executortest.Failed && strings.Contains(r.Reason, reason)
+			}) {
 				t.Errorf("%+v", results)
 			}
 		})

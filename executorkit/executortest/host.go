@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -102,10 +103,11 @@ func (r registry) AcquireLease(_ context.Context, request *ahcpv1.AcquireLeaseRe
 	if r.host.published == nil {
 		return nil, r.host.refuse(surface.NotFound, "it asks for a lease without having published its package")
 	}
+	address, _ := netip.ParseAddrPort(lease.GetAddress())
 	if name, _ := r.host.published.Name(); lease.GetSurface() != name || len(lease.GetCommands()) == 0 ||
-		lease.GetAddress() == "" || len(lease.GetSecret()) < 16 || lease.GetCapacity() < 1 {
+		!address.IsValid() || len(lease.GetSecret()) < 16 || lease.GetCapacity() < 1 {
 		return nil, r.host.refuse(surface.InvalidArgument,
-			"a lease needs the surface's name, commands, an address, a secret of 16 characters or more, and a capacity")
+			"a lease needs the surface's name, commands, an address as ip:port, a secret of 16 characters or more, and a capacity")
 	}
 	lease.Id, r.host.lease = rand.Text(), lease
 	return &ahcpv1.AcquireLeaseResponse{Id: lease.GetId(), TtlMs: leaseTTL.Milliseconds()}, nil

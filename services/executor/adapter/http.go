@@ -73,7 +73,9 @@ func (c httpCommand) run(ctx context.Context, call executorkit.Call, args jsonte
 	return c.ScrubJSON(encoded), err
 }
 
-func (c httpCommand) onlyReads() bool { return c.Method == http.MethodGet || c.Method == http.MethodHead }
+func (c httpCommand) onlyReads() bool {
+	return c.Method == http.MethodGet || c.Method == http.MethodHead
+}
 
 // lost explains a reply that did not come, or not whole. A read may then be repeated as if it had never been sent.
 func (c httpCommand) lost(ctx context.Context, call executorkit.Call, err error) error {
@@ -120,9 +122,9 @@ func (c httpCommand) failure(response *http.Response, said jsontext.Value, args 
 	failure := statusFailure(response.StatusCode, c.onlyReads())
 	if after := response.Header.Get("Retry-After"); after != "" {
 		if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
-			failure.With("retry_after_ms", seconds*1000)
+			failure = failure.With("retry_after_ms", seconds*1000)
 		} else if at, err := http.ParseTime(after); err == nil {
-			failure.With("retry_after_ms", max(0, time.Until(at).Milliseconds()))
+			failure = failure.With("retry_after_ms", max(0, time.Until(at).Milliseconds()))
 		}
 	}
 	if compact := said.Clone(); compact.Compact() == nil {

@@ -92,13 +92,12 @@ func entryOf(command object, dir string) ([]string, error) {
 	if filepath.IsAbs(argv[0]) {
 		return argv, nil
 	}
-	bare := filepath.Base(argv[0]) == argv[0]
-	switch info, err := os.Stat(filepath.Join(dir, argv[0])); {
-	case bare && (err != nil || info.IsDir()):
-		// It is a program on PATH, such as sh.
-	case err != nil:
+	info, _ := os.Stat(filepath.Join(dir, argv[0]))
+	switch inPackage, bare := info != nil && !info.IsDir(), filepath.Base(argv[0]) == argv[0]; {
+	case !inPackage && !bare:
 		return nil, fmt.Errorf("its program %s is not in the package", argv[0])
-	case bare:
+	case inPackage && bare:
+		// Otherwise it would be looked for on PATH, as sh is.
 		argv[0] = "./" + argv[0]
 	}
 	return argv, nil

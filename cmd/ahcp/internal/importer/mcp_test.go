@@ -33,7 +33,9 @@ func TestMain(m *testing.M) {
 
 func addTool(server *mcp.Server, name, description string, hints *mcp.ToolAnnotations, run func(*mcp.CallToolRequest) *mcp.CallToolResult) {
 	tool := &mcp.Tool{Name: name, Description: description, Annotations: hints, InputSchema: map[string]any{"type": "object"}}
-	server.AddTool(tool, func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return run(request), nil })
+	server.AddTool(tool, func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return run(request), nil
+	})
 }
 
 func saying(value any) *mcp.CallToolResult {
@@ -200,11 +202,12 @@ func TestTheMCPAndHTTPAdaptersKeepTheExecutorProtocol(t *testing.T) {
 		return nil, nil, ctx.Err()
 	})
 	tools := overHTTP(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
-	service := serve(t, openAPI(t, "openapi: 3.1.0\npaths: {/a: {get: {}, post: {}}}", listen(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	site := listen(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
 			<-r.Context().Done()
 		}
-	})).URL))
+	}))
+	service := serve(t, openAPI(t, "openapi: 3.1.0\npaths: {/a: {get: {}, post: {}}}", site.URL))
 	for l, calls := range map[*lab][2]string{&tools: {"c.count_up", "c.wait"}, &service: {"shop.get_a", "shop.post_a"}} {
 		executortest.Run(t, executortest.Subject{
 			Serve: executortest.InProcess(l.executor), Quick: executortest.Call{Command: calls[0]}, Slow: executortest.Call{Command: calls[1]},

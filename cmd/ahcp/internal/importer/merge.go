@@ -37,7 +37,8 @@ func ReadPrevious(content []byte) (*Previous, error) {
 		return nil, err
 	}
 	p := &Previous{fields: obj(decoded)}
-	if !slices.ContainsFunc([]string{"ahcp_version", "commands", "features", "parity_tasks", "connection"}, func(key string) bool { return p.fields[key] != nil }) {
+	has := func(key string) bool { return p.fields[key] != nil }
+	if !slices.ContainsFunc([]string{"ahcp_version", "commands", "features", "parity_tasks", "connection"}, has) {
 		return nil, errors.New("it is not a surface package")
 	}
 	var own struct {
