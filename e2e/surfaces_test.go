@@ -77,7 +77,8 @@ func TestTheShippedProgramsKeepTheExecutorProtocol(t *testing.T) {
 		{"id": "clock.now", "entry": ["date"]}, {"id": "clock.wait", "entry": ["sleep", "600"]}]}`))
 	out := filepath.Join(dir, "clock.json")
 	m.ahcp("surface", "import", "agpk", dir, "--out", out).ok()
-	tested := m.ahcp("executor", "test", "--quick", "clock.now", "--slow", "clock.wait", "--", filepath.Join(bin, "ahcp"), "executor", "run", out)
+	tested := m.ahcp("executor", "test", "--quick", "clock.now", "--slow", "clock.wait", "--", filepath.Join(bin, "ahcp"), "executor", "run",
+		out)
 	if strings.Contains(tested.ok(`"ok":true`).stdout, "not checked") {
 		t.Error(tested.stdout)
 	}

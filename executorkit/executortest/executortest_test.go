@@ -16,7 +16,8 @@ import (
 func subject(t *testing.T, change func(executorkit.Executor)) executortest.Subject {
 	type nothing struct{}
 	executor, err := executorkit.New(executorkit.Surface{Commands: []executorkit.Command{
-		executorkit.Define(executorkit.Spec{ID: "t.quick"}, func(context.Context, executorkit.Call, nothing) (nothing, error) { return nothing{}, nil }),
+		executorkit.Define(executorkit.Spec{ID: "t.quick"},
+			func(context.Context, executorkit.Call, nothing) (nothing, error) { return nothing{}, nil }),
 		executorkit.Define(executorkit.Spec{ID: "t.slow"}, func(ctx context.Context, _ executorkit.Call, _ nothing) (nothing, error) {
 			<-ctx.Done()
 			return nothing{}, ctx.Err()

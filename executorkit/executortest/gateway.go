@@ -114,7 +114,8 @@ func failsWith(code surface.Code, nothingRan bool) func(*ahcpv1.ExecuteResponse)
 	return func(answer *ahcpv1.ExecuteResponse) error {
 		failure := answer.GetFailure()
 		if failure.GetCode() != string(code) || failure.GetMessage() == "" || nothingRan && !failure.GetNothingRan() {
-			return fmt.Errorf("want a failure with the code %s and a message%s; got %v", code, map[bool]string{true: ", and nothing_ran"}[nothingRan], answer)
+			return fmt.Errorf("want a failure with the code %s and a message%s; got %v", code,
+				map[bool]string{true: ", and nothing_ran"}[nothingRan], answer)
 		}
 		return nil
 	}

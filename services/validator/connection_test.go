@@ -23,7 +23,8 @@ func TestAConnectionHoldsNoCredentialAndFitsItsCommands(t *testing.T) {
 	} {
 		document := notes("/connection", "{"+parts[0]+"}", "/commands/0/implementation", "{"+parts[1]+"}")
 		report, _ := validator.Validate(document, validator.Options{})
-		if said := strings.Join(report.Errors, "\n"); report.OK != (want == "") || !strings.Contains(said, want) || strings.Contains(said, "hush") {
+		if said := strings.Join(report.Errors, "\n"); report.OK != (want == "") || !strings.Contains(said, want) ||
+			strings.Contains(said, "hush") {
 			t.Errorf("%s gave %q; want %q", parts, said, want)
 		}
 	}

@@ -60,7 +60,8 @@ features:
     title: Read and search the history
     human_path: git log; git show; git blame; git grep
     commands: [git.log, git.show, git.blame, git.grep]
-  - {<<: *reads, feature_id: refs, title: List branches and tags, human_path: git branch; git tag, commands: [git.branch.list, git.tag.list]}
+  - {<<: *reads, feature_id: refs, title: List branches and tags, human_path: git branch; git tag,
+      commands: [git.branch.list, git.tag.list]}
   - <<: *writes
     feature_id: branch
     title: Make, switch and delete branches
@@ -77,7 +78,8 @@ features:
   - {<<: *reads, feature_id: export, title: Export a revision, human_path: git archive, commands: [git.archive]}
 
 commands:
-  - {<<: *command, id: git.init, title: Start the session's repository, implementation: {<<: *git, argv: [git, init, --quiet, --initial-branch=main]}}
+  - {<<: *command, id: git.init, title: Start the session's repository,
+      implementation: {<<: *git, argv: [git, init, --quiet, --initial-branch=main]}}
   - <<: *command
     id: git.identity.set
     title: Set the author's name or address
@@ -93,16 +95,19 @@ commands:
     title: Make a folder in the work tree
     implementation: {kind: exec, argv: [mkdir, -p, "{path}"]}
     input_schema: &aPath {<<: *nothing, properties: {path: *path}, required: [path]}
-  - {<<: *command, id: git.file.read, title: Read a file of the work tree, implementation: {kind: exec, argv: [cat, "{path}"]}, input_schema: *aPath}
+  - {<<: *command, id: git.file.read, title: Read a file of the work tree, implementation: {kind: exec, argv: [cat, "{path}"]},
+      input_schema: *aPath}
   - {<<: *command, id: git.file.list, title: List the tracked files, implementation: {<<: *git, argv: [git, ls-files]}}
-  - {<<: *command, id: git.status, title: Show the branch and the changed files, implementation: {<<: *git, argv: [git, status, --short, --branch]}}
+  - {<<: *command, id: git.status, title: Show the branch and the changed files,
+      implementation: {<<: *git, argv: [git, status, --short, --branch]}}
   - <<: *command
     id: git.diff
     title: Show changes as a patch
     implementation: {<<: *git, argv: [git, diff, {when: staged, argv: [--staged]}, "{revision}", --, "{paths}"]}
     input_schema: {<<: *nothing, properties: {staged: {type: boolean}, revision: *revision, paths: *paths}}
   - {<<: *command, id: git.add, title: Stage files, implementation: {<<: *git, argv: [git, add, --, "{paths}"]}, input_schema: *somePaths}
-  - {<<: *command, id: git.unstage, title: Unstage files, implementation: {<<: *git, argv: [git, reset, -q, --, "{paths}"]}, input_schema: *somePaths}
+  - {<<: *command, id: git.unstage, title: Unstage files, implementation: {<<: *git, argv: [git, reset, -q, --, "{paths}"]},
+      input_schema: *somePaths}
   - <<: *command
     id: git.move
     title: Move or rename a tracked file
@@ -146,20 +151,24 @@ commands:
     title: Make a branch, and switch to it
     implementation: {<<: *git, argv: [git, switch, "--create={name}", "{revision}"]}
     input_schema: &aNewRef {<<: *nothing, properties: {name: *name, revision: *revision}, required: [name]}
-  - {<<: *command, id: git.branch.switch, title: Switch to a branch, implementation: {<<: *git, argv: [git, switch, "{name}"]}, input_schema: *aName}
+  - {<<: *command, id: git.branch.switch, title: Switch to a branch, implementation: {<<: *git, argv: [git, switch, "{name}"]},
+      input_schema: *aName}
   - <<: *command
     id: git.branch.delete
     title: Delete a branch that is merged
     implementation: {<<: *git, argv: [git, branch, --delete, "{name}"]}
     input_schema: *aName
-  - {<<: *command, id: git.merge, title: Merge a branch, implementation: {<<: *git, argv: [git, merge, "{revision}"]}, input_schema: *aRevision}
-  - {<<: *command, id: git.rebase, title: Rebase the branch, implementation: {<<: *git, argv: [git, rebase, "{revision}"]}, input_schema: *aRevision}
+  - {<<: *command, id: git.merge, title: Merge a branch, implementation: {<<: *git, argv: [git, merge, "{revision}"]},
+      input_schema: *aRevision}
+  - {<<: *command, id: git.rebase, title: Rebase the branch, implementation: {<<: *git, argv: [git, rebase, "{revision}"]},
+      input_schema: *aRevision}
   - <<: *command
     id: git.cherry_pick
     title: Apply a commit to this branch
     implementation: {<<: *git, argv: [git, cherry-pick, "{revision}"]}
     input_schema: *aRevision
-  - {<<: *command, id: git.revert, title: Undo a commit, implementation: {<<: *git, argv: [git, revert, "{revision}"]}, input_schema: *aRevision}
+  - {<<: *command, id: git.revert, title: Undo a commit, implementation: {<<: *git, argv: [git, revert, "{revision}"]},
+      input_schema: *aRevision}
   - <<: *command
     id: git.resume
     title: Continue or abort what stopped at a conflict

@@ -21,7 +21,8 @@ x-shared:
     required: [name]
   - &length {type: integer, minimum: 1, maximum: 16000}
   - &position {type: integer, minimum: 0, maximum: 16000, default: 0}
-  - &colour {type: string, pattern: "^(#[0-9A-Fa-f]{3,8}|[a-z]+[0-9]*)$", default: black, description: "A name such as red or none, or #RRGGBB."}
+  - &colour {type: string, pattern: "^(#[0-9A-Fa-f]{3,8}|[a-z]+[0-9]*)$", default: black,
+      description: "A name such as red or none, or #RRGGBB."}
   - &arguments {type: object, additionalProperties: false, required: [image]}
   - &command
     runtime: shipped
@@ -34,7 +35,8 @@ x-shared:
 
 features:
   - {<<: *pure, feature_id: canvas, title: Start a picture, human_path: "magick -size WxH xc:COLOUR", commands: [magick.canvas.create]}
-  - {<<: *pure, feature_id: inspect, title: Inspect a picture, human_path: magick identify, commands: [magick.image.identify, magick.pixel.read]}
+  - {<<: *pure, feature_id: inspect, title: Inspect a picture, human_path: magick identify,
+      commands: [magick.image.identify, magick.pixel.read]}
   - {<<: *pure, feature_id: draw, title: Draw shapes, human_path: magick -draw, commands: [magick.draw.shape]}
   - {<<: *pure, feature_id: text, title: Write text, human_path: "magick label:TEXT", commands: [magick.draw.text]}
   - <<: *pure
@@ -42,7 +44,8 @@ features:
     title: Resize, crop and rotate
     human_path: magick -resize; -crop; -rotate
     commands: [magick.image.resize, magick.image.crop, magick.image.rotate]
-  - {<<: *pure, feature_id: effects, title: Apply effects, human_path: magick -negate; -blur, commands: [magick.image.effect, magick.image.blur]}
+  - {<<: *pure, feature_id: effects, title: Apply effects, human_path: magick -negate; -blur,
+      commands: [magick.image.effect, magick.image.blur]}
   - {<<: *pure, feature_id: compose, title: Lay one picture over another, human_path: magick -composite, commands: [magick.image.compose]}
   - {<<: *pure, feature_id: convert, title: Change the format, human_path: magick IN OUT, commands: [magick.image.convert]}
 
@@ -51,11 +54,13 @@ commands:
     id: magick.canvas.create
     title: Make a picture of one colour
     implementation: {<<: *editor, inputs: [], argv: [magick, -size, "{width}x{height}", "xc:{colour}", "{file}"]}
-    input_schema: {<<: *arguments, properties: {width: *length, height: *length, colour: {<<: *colour, default: white}}, required: [width, height]}
+    input_schema: {<<: *arguments, properties: {width: *length, height: *length, colour: {<<: *colour, default: white}},
+      required: [width, height]}
   - <<: *command
     id: magick.image.identify
     title: Give a picture's format and size
-    implementation: {<<: *reader, argv: [magick, "{image}[0]", -format, '{"format": "%m", "width": %w, "height": %h}', "info:"], stdout: json}
+    implementation: {<<: *reader, argv: [magick, "{image}[0]", -format, '{"format": "%m", "width": %w, "height": %h}', "info:"],
+      stdout: json}
     input_schema: {<<: *arguments, properties: {image: *file}}
     output_schema: {type: object, properties: {format: {type: string}, width: {type: integer}, height: {type: integer}}}
   - <<: *command
@@ -126,7 +131,8 @@ commands:
     id: magick.image.rotate
     title: Rotate a picture clockwise
     implementation: {<<: *editor, argv: [magick, "{image}[0]", -background, none, -rotate, "{degrees}", +repage, "{file}"]}
-    input_schema: {<<: *arguments, properties: {image: *file, degrees: {type: number, minimum: 0, maximum: 360}}, required: [image, degrees]}
+    input_schema: {<<: *arguments, properties: {image: *file, degrees: {type: number, minimum: 0, maximum: 360}},
+      required: [image, degrees]}
   - <<: *command
     id: magick.image.effect
     title: Invert, mirror, trim or even out a picture

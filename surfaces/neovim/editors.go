@@ -22,6 +22,9 @@ import (
 // maxEditors bounds the processes. None is ended to make room, since it may hold work that is not saved.
 const maxEditors = 64
 
+// scriptName is in a session's folder until the session is closed. Found without an editor, it shows that one was lost.
+const scriptName = "server.lua"
+
 //go:embed server.lua
 var server []byte
 
@@ -54,10 +57,13 @@ func (all *editors) of(session executorkit.Session) (*editor, error) {
 		select {
 		case <-e.exited:
 			delete(all.bySession, session)
-			return nil, surface.Errorf(surface.SessionLost, "the editor has ended, and what was not saved is gone. Nothing ran; the next call starts another")
 		default:
 			return e, nil
 		}
+	}
+	if os.Remove(filepath.Join(all.folder(session), scriptName)) == nil {
+		return nil, surface.Errorf(surface.SessionLost,
+			"the editor has ended, and what was not saved is gone. Nothing ran; the next call starts another")
 	} else if len(all.bySession) >= maxEditors {
 		return nil, surface.Errorf(surface.Unavailable, "%d editors are open already: close a session", maxEditors)
 	}
@@ -69,7 +75,7 @@ func (all *editors) of(session executorkit.Session) (*editor, error) {
 }
 
 func start(program, folder string) (*editor, error) {
-	work, script := filepath.Join(folder, "work"), filepath.Join(folder, "server.lua")
+	work, script := filepath.Join(folder, "work"), filepath.Join(folder, scriptName)
 	theirRequests, requests, requestsErr := os.Pipe()
 	replies, theirReplies, repliesErr := os.Pipe()
 	defer theirRequests.Close()
@@ -107,7 +113,7 @@ func (all *editors) end(_ context.Context, session executorkit.Session, erase bo
 	if erase {
 		return os.RemoveAll(all.folder(session))
 	}
-	return nil
+	return os.RemoveAll(filepath.Join(all.folder(session), scriptName))
 }
 
 // ask runs one function of server.lua. An editor that does not answer in time cannot be interrupted, so it is ended.

@@ -100,7 +100,8 @@ func neovim(all *editors) executorkit.Surface {
 		Commands: []executorkit.Command{
 			bind[file, state](all, "open", spec("buffer.open", "Open a file, or go to its buffer", ":edit", surface.Low, "editor")),
 			bind[span, stateAndText](all, "read", spec("buffer.read", "Read lines of the buffer", "Look at the window", surface.Low)),
-			bind[edit, state](all, "edit", spec("buffer.edit", "Replace lines; with last before first, insert", "c, o, d", surface.Operator, "editor")),
+			bind[edit, state](all, "edit",
+				spec("buffer.edit", "Replace lines; with last before first, insert", "c, o, d", surface.Operator, "editor")),
 			bind[search, matches](all, "search", spec("buffer.search", "Find matches, and go to the first", "/", surface.Low, "editor")),
 			bind[replace, state](all, "replace", spec("buffer.replace", "Replace every match", ":%s", surface.Operator, "editor")),
 			bind[undo, state](all, "undo", spec("buffer.undo", "Undo or redo one call's change", "u, Ctrl-R", surface.Operator, "editor")),

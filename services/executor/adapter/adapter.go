@@ -40,11 +40,12 @@ type kind interface {
 
 func kinds(config Config, surfaceName string, up *upstream.Upstream) map[string]kind {
 	r := remote{up, config.Logger.With("surface", surfaceName)}
+	spaces := workspaces(filepath.Join(config.Workspaces, surfaceName))
 	return map[string]kind{
-		surface.KindExec: &execKind{folder: config.Dir, workspaces: workspaces(filepath.Join(config.Workspaces, surfaceName))},
+		surface.KindExec: &execKind{folder: config.Dir, workspaces: spaces},
 		surface.KindHTTP: httpKind{r},
 		surface.KindGRPC: newGRPCKind(r),
-		surface.KindMCP:  newMCPKind(r),
+		surface.KindMCP:  newMCPKind(r, spaces),
 	}
 }
 

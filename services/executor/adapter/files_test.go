@@ -18,7 +18,8 @@ func TestFilesGoInAndOutOfAProgramAndLeaveNothingBehind(t *testing.T) {
 		`"argv": ["cat"], "stdin": "{a}"`,
 		`"argv": ["true", "{file}"], "outputs": {"file": "out"}`)
 	output, err := o.call(t.Context(), 0, `{"list": [{"name": "x", "data": "Ygo="}, {"name": "x", "data": "YQo="}], "file": "/elsewhere"}`)
-	if want := `{"file":{"name":"sorted.kg.json","media_type":"application/json","size":4,"data":"YQpiCg=="},"text":""}`; string(output) != want {
+	want := `{"file":{"name":"sorted.kg.json","media_type":"application/json","size":4,"data":"YQpiCg=="},"text":""}`
+	if string(output) != want {
 		t.Errorf("got %s, %v; want %s", output, err, want)
 	}
 	if name := o.text(t, 1, `{"a": {"name": "../../-a b[0].png", "data": ""}}`); name != "_a_b_0_.png\n" {

@@ -101,7 +101,8 @@ func (c grpcCommand) run(ctx context.Context, call executorkit.Call, args jsonte
 	}
 	output, err := protojson.MarshalOptions{Resolver: c.kind.types(), UseProtoNames: true, EmitDefaultValues: true}.Marshal(reply)
 	if err != nil {
-		return nil, c.quote(surface.Errorf(surface.CommandFailed, "the method ran, but its reply has no JSON"), "cause", c.Scrub(err.Error()), args)
+		failure := surface.Errorf(surface.CommandFailed, "the method ran, but its reply has no JSON")
+		return nil, c.quote(failure, "cause", c.Scrub(err.Error()), args)
 	}
 	if !upstream.IsBare(c.method.Output()) {
 		compact := jsontext.Value(output)

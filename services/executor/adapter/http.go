@@ -69,8 +69,7 @@ func (c httpCommand) run(ctx context.Context, call executorkit.Call, args jsonte
 	if err != nil {
 		return nil, c.lost(ctx, call, err)
 	}
-	encoded, err := json.Marshal(output, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	return c.ScrubJSON(encoded), err
+	return json.Marshal(output, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }
 
 func (c httpCommand) onlyReads() bool {
@@ -89,7 +88,7 @@ func (c httpCommand) output(ctx context.Context, call executorkit.Call, response
 	output := httpOutput{Status: response.StatusCode, Headers: map[string]string{}}
 	for _, name := range c.ReplyHeaders {
 		if values := response.Header.Values(name); len(values) > 0 {
-			output.Headers[strings.ToLower(name)] = strings.Join(values, ", ")
+			output.Headers[strings.ToLower(name)] = c.Scrub(strings.Join(values, ", "))
 		}
 	}
 	mediaType := cmp.Or(response.Header.Get("Content-Type"), http.DetectContentType(head))
@@ -98,15 +97,15 @@ func (c httpCommand) output(ctx context.Context, call executorkit.Call, response
 	switch {
 	case len(head) == 0 && inline:
 	case inline && (surface.IsJSON(mediaType) || c.declaresJSON(mediaType, head)) && jsontext.Value(head).IsValid():
-		output.Body = head
+		output.Body = c.ScrubJSON(head)
 	case inline && surface.IsText(mediaType) && utf8.Valid(head):
-		output.Text = string(head)
+		output.Text = c.Scrub(string(head))
 	default:
 		name := fileName("reply", 0, mediaType)
 		if given := details["filename"]; given != "" {
 			name = path.Base(given)
 		}
-		file, err := call.Save(ctx, name, mediaType, c.Screen(io.MultiReader(bytes.NewReader(head), response.Body)))
+		file, err := c.save(ctx, call, name, mediaType, io.MultiReader(bytes.NewReader(head), response.Body))
 		output.File = &file
 		return output, err
 	}

@@ -27,8 +27,8 @@ type mcpKind struct {
 	sessions *mcpSessions
 }
 
-func newMCPKind(r remote) mcpKind {
-	return mcpKind{r, &mcpSessions{upstream: r.Upstream, byOwner: map[executorkit.Session]*mcpSession{}}}
+func newMCPKind(r remote, spaces workspaces) mcpKind {
+	return mcpKind{r, &mcpSessions{upstream: r.Upstream, workspaces: spaces, byOwner: map[executorkit.Session]*mcpSession{}}}
 }
 
 func (k mcpKind) endSession(_ context.Context, session executorkit.Session, _ bool) error {
@@ -61,10 +61,9 @@ func (c mcpCommand) run(ctx context.Context, call executorkit.Call, args jsontex
 	}
 	if result.IsError {
 		failure := surface.Errorf(surface.CommandFailed, "the tool failed")
-		return nil, c.quote(failure, "text", c.Scrub(cmp.Or(output.Text, string(c.ScrubJSON(output.Data)))), args)
+		return nil, c.quote(failure, "text", cmp.Or(output.Text, string(output.Data)), args)
 	}
-	encoded, err := json.Marshal(output, jsontext.AllowInvalidUTF8(true))
-	return c.ScrubJSON(encoded), err
+	return json.Marshal(output, jsontext.AllowInvalidUTF8(true))
 }
 
 var errSessionGone = surface.Errorf(surface.Unavailable, "the upstream keeps ending its sessions, so nothing ran")
@@ -115,7 +114,8 @@ func (c mcpCommand) attempt(ctx context.Context, call executorkit.Call, args jso
 		return nil, settle(statusFailure(status, tool.readOnly))
 	case answered && !errors.Is(err, mcp.ErrConnectionClosed):
 		code := map[bool]surface.Code{true: surface.InvalidArgument, false: surface.CommandFailed}[answer.Code == jsonrpc.CodeInvalidParams]
-		return nil, c.quote(surface.Errorf(code, "the upstream refused the call").With("rpc_code", answer.Code), "text", c.Scrub(answer.Message), args)
+		failure := surface.Errorf(code, "the upstream refused the call").With("rpc_code", answer.Code)
+		return nil, c.quote(failure, "text", c.Scrub(answer.Message), args)
 	case tool.readOnly:
 		err = &upstream.Unsent{Cause: err}
 	}
@@ -141,8 +141,11 @@ type mcpResource struct {
 
 func (c mcpCommand) output(ctx context.Context, call executorkit.Call, result *mcp.CallToolResult) (output mcpOutput, err error) {
 	save := func(name, mediaType string, data []byte) {
-		file, failed := call.Save(ctx, name, cmp.Or(mediaType, "application/octet-stream"), c.Screen(bytes.NewReader(data)))
+		file, failed := c.save(ctx, call, name, cmp.Or(mediaType, "application/octet-stream"), bytes.NewReader(data))
 		output.Files, err = append(output.Files, file), cmp.Or(err, failed)
+	}
+	refer := func(uri, name, description, mediaType, text string) {
+		output.Resources = append(output.Resources, mcpResource{c.Scrub(uri), c.Scrub(name), c.Scrub(description), mediaType, c.Scrub(text)})
 	}
 	var texts []string
 	for _, content := range result.Content {
@@ -154,19 +157,20 @@ func (c mcpCommand) output(ctx context.Context, call executorkit.Call, result *m
 		case *mcp.AudioContent:
 			save(fileName("audio", len(output.Files), content.MIMEType), content.MIMEType, content.Data)
 		case *mcp.ResourceLink:
-			output.Resources = append(output.Resources, mcpResource{content.URI, content.Name, content.Description, content.MIMEType, ""})
+			refer(content.URI, content.Name, content.Description, content.MIMEType, "")
 		case *mcp.EmbeddedResource:
 			if r := cmp.Or(content.Resource, &mcp.ResourceContents{}); r.Blob != nil {
 				save(path.Base(r.URI), r.MIMEType, r.Blob)
 			} else {
-				output.Resources = append(output.Resources, mcpResource{URI: r.URI, MediaType: r.MIMEType, Text: r.Text})
+				refer(r.URI, "", "", r.MIMEType, r.Text)
 			}
 		}
 	}
-	output.Text = strings.Join(texts, "\n")
+	output.Text = c.Scrub(strings.Join(texts, "\n"))
 	// The SDK gives a null as raw JSON, and keeps every digit of all else.
 	if _, null := result.StructuredContent.(jsonv1.RawMessage); err == nil && !null && result.StructuredContent != nil {
 		output.Data, err = strictjson.Encode(result.StructuredContent)
+		output.Data = c.ScrubJSON(output.Data)
 	}
 	return output, err
 }

@@ -2,6 +2,9 @@ package adapter
 
 import (
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -21,7 +24,8 @@ const (
 
 // mcpSessions gives each agent session a session of its own with a stateful server, and all of them one with a stateless server.
 type mcpSessions struct {
-	upstream *upstream.Upstream
+	upstream   *upstream.Upstream
+	workspaces workspaces
 
 	mu sync.Mutex
 	// stateless is what the last connection showed of the server.
@@ -50,6 +54,8 @@ func (t *mcpSessions) acquire(ctx context.Context, caller executorkit.Session) (
 			owner = executorkit.Session{}
 		}
 		switch s := t.byOwner[owner]; {
+		case s == nil && owner == caller && t.unmark(caller):
+			return nil, nil, sessionLost()
 		case s == nil:
 			if err := t.connect(ctx, owner); err != nil {
 				return nil, nil, err
@@ -65,8 +71,8 @@ func (t *mcpSessions) acquire(ctx context.Context, caller executorkit.Session) (
 		case s.conn.gone.Load():
 			s.idle.Stop()
 			if delete(t.byOwner, owner); owner == caller {
-				return nil, nil, surface.Errorf(surface.SessionLost,
-					"the session with the upstream has ended, and what it held is gone. Nothing ran; the next call begins a new one")
+				t.unmark(caller)
+				return nil, nil, sessionLost()
 			}
 		default:
 			s.calls++
@@ -106,9 +112,35 @@ func (t *mcpSessions) connect(ctx context.Context, owner executorkit.Session) er
 	} else if conn.gone.Load() {
 		return errSessionGone
 	}
+	if err := t.mark(owner); err != nil {
+		conn.abandon()
+		return err
+	}
 	s.connecting, s.conn, s.used, t.byOwner[owner] = nil, conn, time.Now(), s
 	s.idle = time.AfterFunc(sessionIdle, func() { t.expire(owner, s) })
 	return nil
+}
+
+func sessionLost() error {
+	return surface.Errorf(surface.SessionLost,
+		"the session with the upstream has ended, and what it held is gone. Nothing ran; the next call begins a new one")
+}
+
+// mark leaves a file for as long as an agent has a session, by which the next executor knows that one was lost.
+func (t *mcpSessions) mark(owner executorkit.Session) error {
+	if owner == (executorkit.Session{}) {
+		return nil
+	}
+	return errors.Join(os.MkdirAll(t.workspaces.folder(owner), 0o700), os.WriteFile(t.marker(owner), nil, 0o600))
+}
+
+// unmark reports whether there was such a file.
+func (t *mcpSessions) unmark(owner executorkit.Session) bool {
+	return os.Remove(t.marker(owner)) == nil
+}
+
+func (t *mcpSessions) marker(owner executorkit.Session) string {
+	return filepath.Join(t.workspaces.folder(owner), "mcp-session")
 }
 
 func (t *mcpSessions) makeRoom() error {
@@ -142,6 +174,7 @@ func (t *mcpSessions) expire(owner executorkit.Session, s *mcpSession) {
 	case s.calls > 0:
 	case unused >= lossKept:
 		delete(t.byOwner, owner)
+		t.unmark(owner)
 		return
 	case unused >= sessionIdle:
 		s.conn.abandon()
@@ -154,6 +187,7 @@ func (t *mcpSessions) end(owner executorkit.Session) {
 	t.mu.Lock()
 	s := t.byOwner[owner]
 	delete(t.byOwner, owner)
+	t.unmark(owner)
 	var conn *mcpConn
 	if s != nil && s.conn != nil {
 		s.idle.Stop()

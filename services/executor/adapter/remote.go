@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 
@@ -37,6 +38,11 @@ func (r remote) command(command *surface.Command) (remoteCommand, error) {
 		return remoteCommand{}, fmt.Errorf(`the package's "connection" needs %s`, lacks)
 	}
 	return remoteCommand{r, implementation, discretionOf(command)}, nil
+}
+
+// save makes a file of what the upstream sent.
+func (r remote) save(ctx context.Context, call executorkit.Call, name, mediaType string, content io.Reader) (surface.File, error) {
+	return call.Save(ctx, r.Scrub(name), r.Scrub(mediaType), r.Screen(content))
 }
 
 // unanswered explains a call to which no answer came. The cause may name an internal address, so it goes to the log.

@@ -41,9 +41,11 @@ func (a *app) surfaceImport() *cobra.Command {
 		a.importOpenAPI(), a.importGRPC(), a.importMCP(), a.importAGPK())
 }
 
-// importCommand makes an importer's command from the function that reads its source.
-func (a *app) importCommand(use, short string, job *importJob, read func(context.Context, []string) (*importer.Description, error)) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1), RunE: a.action(func(ctx context.Context, words []string) error {
+// readSource reads what an importer's arguments name.
+type readSource func(ctx context.Context, words []string) (*importer.Description, error)
+
+func (a *app) importCommand(use, short string, job *importJob, read readSource) *cobra.Command {
+	run := func(ctx context.Context, words []string) error {
 		previous, err := job.prepare()
 		if err != nil {
 			return err
@@ -65,7 +67,8 @@ func (a *app) importCommand(use, short string, job *importJob, read func(context
 			return err
 		}
 		return a.showValue(result, func() { a.printImport(job.out, result, description.Connection) })
-	})}
+	}
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1), RunE: a.action(run)}
 	command.Flags().StringVar(&job.name, "name", "", "the surface's name, with which its command ids begin")
 	command.Flags().StringVar(&job.out, "out", "", "the package to write, as JSON; what you have edited in it is kept")
 	_ = command.MarkFlagRequired("out") // The flag is there.
@@ -74,7 +77,8 @@ func (a *app) importCommand(use, short string, job *importJob, read func(context
 
 // withConnection adds the flags of an importer whose package has a connection.
 func withConnection(command *cobra.Command, job *importJob) *cobra.Command {
-	command.Flags().StringArrayVar(&job.headers, "header", nil, "a header with a credential: 'Authorization: Bearer {env:NAME}' or {file:PATH}")
+	command.Flags().StringArrayVar(&job.headers, "header", nil,
+		"a header with a credential: 'Authorization: Bearer {env:NAME}' or {file:PATH}")
 	_ = command.MarkFlagRequired("name") // The flag is there.
 	return command
 }

@@ -15,7 +15,8 @@ func TestAnAGPKPackageRunsItsCommandsAndNotItsInstaller(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string]string{
 		"INSTALL": "#!/bin/sh\ntouch \"$(dirname \"$0\")/installed\"",
-		"run.sh":  "#!/bin/sh\n" + `case $1 in args) echo "$AGPK_INVOKE_ARGS";; root) echo "$AGPK_INSTALL_ROOT $2";; *) echo no >&2; exit 3;; esac`,
+		"run.sh": "#!/bin/sh\n" + `case $1 in args) echo "$AGPK_INVOKE_ARGS";;
+			root) echo "$AGPK_INSTALL_ROOT $2";; *) echo no >&2; exit 3;; esac`,
 		"agent-commands.json": "\uFEFF" + `{"package_id": "org.example.Clock", "version": "1.0", "commands": [
 			{"id": "clock.time.set", "title": "Set", "risk": "operator", "entry": ["sh", "run.sh", "args"]},
 			{"id": "clock.where", "risk": "low", "entry": ["run.sh", "root", "{x}"]},

@@ -78,7 +78,8 @@ func TestADescriptorSetGivesWellKnownTypesAndExactIntegers(t *testing.T) {
 	l.lists("Sunk", "not sound")
 	l.gives("g.ledger.note", `{"a": true}`, `{"a":true}`)
 	l.traits("g.ledger.get_entry", surface.Low, true)
-	l.gives("g.ledger.get_entry", `{"entry_id": 9007199254740993, "at": "2030-01-02T03:04:05Z", "limit": "18446744073709551615", "parts": [{}]}`,
+	l.gives("g.ledger.get_entry",
+		`{"entry_id": 9007199254740993, "at": "2030-01-02T03:04:05Z", "limit": "18446744073709551615", "parts": [{}]}`,
 		`{"entry_id":"9007199254740993","at":"2030-01-02T03:04:05Z","limit":"18446744073709551615","parts":[{"entry_id":"0","parts":[]}]}`)
 	l.gives("g.ledger.stamp", `{"value": "2030-01-02T03:04:05Z"}`, `{"value":"2030-01-02T03:04:05Z"}`)
 	l.fails("g.ledger.get_entry", `{"entryId": 1}`, surface.InvalidArgument, "/entryId")

@@ -164,7 +164,8 @@ func (d *Description) generate(previous *Previous) (fresh object, document []byt
 		software["version"] = d.Version
 	}
 	document, err = strictjson.Encode(object{
-		"ahcp_version": surface.Version, "badge": surface.BadgePartial, "software": software, "vendor": object{"name": cmp.Or(d.Vendor, "Unknown")},
+		"ahcp_version": surface.Version, "badge": surface.BadgePartial,
+		"software": software, "vendor": object{"name": cmp.Or(d.Vendor, "Unknown")},
 		"features": features, "commands": commands, "uncovered_features": d.unsupported, "parity_tasks": []any{}, "conformance": object{},
 	})
 	if err != nil {

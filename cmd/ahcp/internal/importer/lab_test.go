@@ -24,6 +24,7 @@ type lab struct {
 	t *testing.T
 	*importer.Result
 	pkg      *surface.Package
+	config   adapter.Config
 	executor executorkit.Executor
 	session  executorkit.Session
 	log      *strings.Builder
@@ -43,8 +44,9 @@ func serve(t *testing.T, description *importer.Description) lab {
 	t.Helper()
 	l := lab{t: t, Result: must(importer.Write(description, nil))(t), log: &strings.Builder{}}
 	l.pkg, l.session = must(surface.Parse(l.Document))(t), executorkit.Session{Agent: "agent", Name: "default"}
-	config := adapter.Config{Document: l.Document, Dir: t.TempDir(), Workspaces: t.TempDir(), Logger: slog.New(slog.NewTextHandler(l.log, nil))}
-	l.executor = must(adapter.New(config))(t)
+	logger := slog.New(slog.NewTextHandler(l.log, nil))
+	l.config = adapter.Config{Document: l.Document, Dir: t.TempDir(), Workspaces: t.TempDir(), Logger: logger}
+	l.executor = must(adapter.New(l.config))(t)
 	return l.as("default")
 }
 
@@ -125,7 +127,8 @@ func (l lab) traits(id string, sensitivity surface.Sensitivity, reads bool) {
 
 func (l lab) lists(source, reason string) {
 	l.t.Helper()
-	if !slices.ContainsFunc(l.Unsupported, func(u importer.Unsupported) bool { return u.Source == source && strings.Contains(u.Reason, reason) }) {
+	if !slices.ContainsFunc(l.Unsupported,
+		func(u importer.Unsupported) bool { return u.Source == source && strings.Contains(u.Reason, reason) }) {
 		l.t.Errorf("%s is not unsupported because of %q: %v", source, reason, l.Unsupported)
 	}
 }

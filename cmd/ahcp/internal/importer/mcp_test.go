@@ -18,6 +18,7 @@ import (
 	"github.com/ahcp-mesh/ahcp/cmd/ahcp/internal/importer"
 	"github.com/ahcp-mesh/ahcp/executorkit"
 	"github.com/ahcp-mesh/ahcp/executorkit/executortest"
+	"github.com/ahcp-mesh/ahcp/services/executor/adapter"
 	"github.com/ahcp-mesh/ahcp/services/mesh/meshtest"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
@@ -52,7 +53,8 @@ func counter() *mcp.Server {
 	})
 	addTool(server, "echo", "", &mcp.ToolAnnotations{ReadOnlyHint: true}, func(r *mcp.CallToolRequest) *mcp.CallToolResult {
 		result := saying(os.Getenv("COUNTER_KEY") + "," + os.Getenv("AHCP_TOKEN"))
-		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: "image/png", Data: []byte("hi")}, &mcp.ResourceLink{URI: "a:b", Name: "b"})
+		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: "image/png", Data: []byte("hi")},
+			&mcp.ResourceLink{URI: "a:b", Name: "b"})
 		result.StructuredContent = r.Params.Arguments
 		return result
 	})
@@ -108,7 +110,10 @@ func TestToolsWorkAlikeOverEveryTransportAndEra(t *testing.T) {
 func TestEachAgentSessionHasItsOwnAndIsToldOnceOfItsLoss(t *testing.T) {
 	remote, restart := restartable(t, mcp.StreamableHTTPOptions{JSONResponse: true})
 	local := overStdio(t, surface.Connection{})
-	for l, lose := range map[*lab]func(){&remote: func() { restart() }, &local: func() { local.fails("c.exit", `{}`, surface.OutcomeUnknown) }} {
+	for l, lose := range map[*lab]func(){
+		&remote: func() { restart() },
+		&local:  func() { local.fails("c.exit", `{}`, surface.OutcomeUnknown) },
+	} {
 		l.gives("c.count_up", `{}`, `"1"`)
 		l.gives("c.count_up", `{}`, `"2"`)
 		other := l.as("other")
@@ -119,6 +124,19 @@ func TestEachAgentSessionHasItsOwnAndIsToldOnceOfItsLoss(t *testing.T) {
 		l.fails("c.count_up", `{}`, surface.SessionLost)
 		l.gives("c.count_up", `{}`, `"1"`)
 	}
+}
+
+func TestASessionThatWentWithItsExecutorIsReportedToo(t *testing.T) {
+	l := overStdio(t, surface.Connection{})
+	closed := l.as("closed")
+	l.gives("c.count_up", `{}`, `"1"`)
+	closed.gives("c.count_up", `{}`, `"1"`)
+	must(0, l.executor.EndSession(t.Context(), closed.session, false))(t)
+
+	l.executor = must(adapter.New(l.config))(t)
+	l.as("default").fails("c.count_up", `{}`, surface.SessionLost)
+	l.gives("c.count_up", `{}`, `"1"`)
+	l.as("closed").gives("c.count_up", `{}`, `"1"`)
 }
 
 func TestASharedOrStatelessSessionIsReplacedWithoutAWord(t *testing.T) {
@@ -171,7 +189,8 @@ func TestCancellingACallReachesTheServer(t *testing.T) {
 			<-started
 			cancel()
 		}()
-		if _, err := l.executor.Run(ctx, executorkit.Call{CommandID: "c.wait", Session: l.session}, []byte("{}")); !errors.Is(err, context.Canceled) {
+		_, err := l.executor.Run(ctx, executorkit.Call{CommandID: "c.wait", Session: l.session}, []byte("{}"))
+		if !errors.Is(err, context.Canceled) {
 			t.Errorf("the call ended with %v", err)
 		}
 		<-stopped

@@ -140,7 +140,8 @@ func (m *merger) entry(key string, mine, theirs object) object {
 		case have[field] == base[field]:
 			merged[at] = fresh[at]
 		case len(base) > 0 && offered[field] != base[field] && offered[field] != have[field]:
-			m.notes = append(m.notes, fmt.Sprintf("%s: the source has changed %s, and so have you; yours is kept", cmp.Or(text(theirs["source"]), key), at))
+			m.notes = append(m.notes, fmt.Sprintf("%s: the source has changed %s, and so have you; yours is kept",
+				cmp.Or(text(theirs["source"]), key), at))
 		}
 	}
 	return unflatten(merged)

@@ -36,9 +36,11 @@ func edit(t *testing.T, document []byte, pairs ...string) []byte {
 func TestImportingAgainKeepsEditsAndTakesTheRest(t *testing.T) {
 	first, _ := importOver(t, nil, `/a: {get: {operationId: a, summary: Old, parameters: [{name: q, in: query, description: Words}]}},
 		/b: {get: {operationId: b, summary: Bee}}`)
-	edited := edit(t, first.Document, `"shop.a"`, `"shop.find"`, `"Words"`, `"Words", "x-secret": true`, `"low"`, `"high"`, `"Bee"`, `"My bee"`,
+	edited := edit(t, first.Document, `"shop.a"`, `"shop.find"`, `"Words"`, `"Words", "x-secret": true`, `"low"`, `"high"`,
+		`"Bee"`, `"My bee"`,
 		`"parity_tasks": []`, `"x-own": 9007199254740993, "parity_tasks": [{"task_id": "t", "title": "T", "features": ["a"]}]`)
-	const next = `/a: {get: {operationId: renamed, summary: New, parameters: [{name: q, in: query, description: Words}, {name: n, in: query}]}},
+	const next = `/a: {get: {operationId: renamed, summary: New,
+			parameters: [{name: q, in: query, description: Words}, {name: n, in: query}]}},
 		/b: {get: {operationId: b, summary: Wasp}}, /c: {get: {operationId: b}}`
 	second, p := importOver(t, edited, next)
 	a, traits := p.Commands[0], p.Traits()
@@ -62,10 +64,12 @@ func TestWhatGoesFromTheSourceIsKeptOnlyIfItIsEditedOrTested(t *testing.T) {
 	edited := edit(t, first.Document, `"Bee"`, `"Mine"`,
 		`"parity_tasks": []`, `"parity_tasks": [{"task_id": "t", "title": "T", "features": [], "steps": [{"command": "shop.get_c"}]}]`)
 	second, p := importOver(t, edited, `/a: {get: {}}`)
-	if !slices.Equal(ids(p), []string{"shop.get_a", "shop.get_b", "shop.get_c"}) || p.Commands[1].Runtime != "removed" || len(second.Notes) != 3 {
+	if !slices.Equal(ids(p), []string{"shop.get_a", "shop.get_b", "shop.get_c"}) || p.Commands[1].Runtime != "removed" ||
+		len(second.Notes) != 3 {
 		t.Errorf("%q: %s", second.Notes, second.Document)
 	}
-	if _, p = importOver(t, second.Document, all); len(p.Commands) != 4 || p.Commands[1].Runtime != surface.Shipped || p.Commands[1].Title != "Mine" {
+	if _, p = importOver(t, second.Document, all); len(p.Commands) != 4 || p.Commands[1].Runtime != surface.Shipped ||
+		p.Commands[1].Title != "Mine" {
 		t.Errorf("operations that came back gave %+v", p.Commands)
 	}
 }
@@ -80,7 +84,8 @@ func TestWhatTheVendorDeletedStaysDeletedAndAnOutdatedBadgeGoes(t *testing.T) {
 		t.Errorf("the merge gave %s", second.Document)
 	}
 	third, p := importOver(t, second.Document, `/a: {get: {}}, /b: {delete: {}}, /c: {get: {}}`)
-	if !slices.Equal(ids(p), []string{"shop.get_a", "shop.get_c"}) || p.Badge != surface.BadgePartial || !strings.Contains(third.Notes[0], "partial") {
+	if !slices.Equal(ids(p), []string{"shop.get_a", "shop.get_c"}) || p.Badge != surface.BadgePartial ||
+		!strings.Contains(third.Notes[0], "partial") {
 		t.Errorf("the merge gave %s", third.Document)
 	}
 }

@@ -91,27 +91,32 @@ func TestIDsKeepTheWordsOfAnOperation(t *testing.T) {
 func TestArgumentsGoWhereTheDescriptionSays(t *testing.T) {
 	l, _ := shop(t)
 	l.gives("shop.get_item_by_id",
-		`{"id": "a b/c?d#e", "query_id": 9007199254740993, "tag": ["x&y=z", 2], "size": [1, 2], "filter": {"a": {"b": 1}}, "X-Trace": "t", "theme": "a;b"}`,
+		`{"id": "a b/c?d#e", "query_id": 9007199254740993, "tag": ["x&y=z", 2], "size": [1, 2],
+			"filter": {"a": {"b": 1}}, "X-Trace": "t", "theme": "a;b"}`,
 		"GET /v1/items/a%20b%2Fc%3Fd%23e?id=9007199254740993&tag=x%26y%3Dz&tag=2&size=1%7C2&filter%5Ba%5D%5Bb%5D=1 trace=t cookie=theme=a%3Bb ")
 	l.gives("shop.save_put", `{"id": "1", "body": {"name": null, "count": 9007199254740993, "parts": [{"name": "x"}]}}`,
 		`type=application/json body={\"name\":null,\"count\":9007199254740993,`)
-	l.fails("shop.save_put", `{"id": "1", "body": {"name": "a", "parts": [{"name": "b", "count": 0}]}}`, surface.InvalidArgument, "/body/parts/0/count")
+	l.fails("shop.save_put", `{"id": "1", "body": {"name": "a", "parts": [{"name": "b", "count": 0}]}}`, surface.InvalidArgument,
+		"/body/parts/0/count")
 	l.gives("shop.save_post", `{"body": {"purrs": true}}`)
 	l.fails("shop.save_post", `{"body": {}}`, surface.InvalidArgument, "purrs")
-	l.gives("shop.account.log_in", `{"user": "a&b", "roles": ["x", "y"]}`, "type=application/x-www-form-urlencoded body=roles=x&roles=y&user=a%26b")
+	l.gives("shop.account.log_in", `{"user": "a&b", "roles": ["x", "y"]}`,
+		"type=application/x-www-form-urlencoded body=roles=x&roles=y&user=a%26b")
 	l.gives("shop.upload_photo", `{"photo": {"name": "a\r\nb.png", "media_type": "image/png", "data": "aGk="}, "meta": {"a": 1}, "note": "n"}`,
 		`filename=\"a`, `b.png\"\r\nContent-Type: image/png\r\n\r\nhi\r\n`, `application/json\r\n\r\n{\"a\":1}`, `name=\"note\"\r\n\r\nn\r\n`)
 	l.gives("shop.put_photo", `{"body": {"name": "a", "media_type": "image/gif", "data": "aGk="}}`, "type=image/gif body=hi")
 }
 
 func TestSwaggerIsReadAlike(t *testing.T) {
-	l := serve(t, openAPI(t, `{"swagger": "2.0", "host": "shop.example", "basePath": "/api", "consumes": ["text/plain", "application/json"], "paths": {
+	l := serve(t, openAPI(t, `{"swagger": "2.0", "host": "shop.example", "basePath": "/api",
+		"consumes": ["text/plain", "application/json"], "paths": {
 		"/a": {"post": {"operationId": "a", "parameters": [{"name": "x", "in": "body", "schema": {"$ref": "#/definitions/X"}},
 			{"name": "csv", "in": "query", "type": "array", "items": {"type": "string"}, "enum": ["p", "q"]},
 			{"name": "many", "in": "query", "type": "array", "collectionFormat": "multi"}]}},
 		"/b": {"post": {"operationId": "b", "parameters": [{"name": "f", "in": "formData", "type": "file", "required": true}]}}},
 		"definitions": {"X": {"properties": {"n": {"type": "integer", "required": true}}}}}`, listen(t, http.HandlerFunc(mirror)).URL))
-	l.gives("shop.a", `{"body": {"n": 1}, "csv": ["p", "q"], "many": [1, 2]}`, "POST /api/a?csv=p,q&many=1&many=2 ", `application/json body={\"n\":1}`)
+	l.gives("shop.a", `{"body": {"n": 1}, "csv": ["p", "q"], "many": [1, 2]}`, "POST /api/a?csv=p,q&many=1&many=2 ",
+		`application/json body={\"n\":1}`)
 	l.gives("shop.b", `{"f": {"name": "f.txt", "data": "aGk="}}`, "type=multipart/form-data", `filename=\"f.txt\"`)
 }
 
@@ -137,7 +142,8 @@ func TestADescriptionMayBeSplitOverTheFilesOfItsFolder(t *testing.T) {
 }
 
 func TestASchemaThatFansOutSinksOnlyItsOperation(t *testing.T) {
-	description := "openapi: 3.1.0\npaths: {/a: {get: {}, post: {requestBody: {content: {application/json: {schema: {$ref: '#/s0'}}}}}}}\ns40: {}\n"
+	description := "openapi: 3.1.0\npaths: {/a: {get: {}, post: {requestBody: {content: {application/json: {schema: {$ref: '#/s0'}}}}}}}" +
+		"\ns40: {}\n"
 	for i := range 40 {
 		description += fmt.Sprintf("s%d: {allOf: [{$ref: '#/s%d'}, {$ref: '#/s%[2]d'}]}\n", i, i+1)
 	}
@@ -183,9 +189,19 @@ func TestCredentialsAreSentAndNeverComeBack(t *testing.T) {
 		l.fails("shop.peek", `{"what": "png"}`, surface.CommandFailed, "credential") +
 		l.fails("shop.save_put", `{"id": "400", "body": {"name": "a", "password": "hushed-up"}}`, surface.InvalidArgument)
 	server.Close()
-	if said += l.fails("shop.peek", `{"what": "x"}`, surface.Unavailable) + l.log.String() + string(l.Document); strings.Contains(said, "hush") {
+	said += l.fails("shop.peek", `{"what": "x"}`, surface.Unavailable) + l.log.String() + string(l.Document)
+	if strings.Contains(said, "hush") {
 		t.Errorf("a secret shows in: %s", said)
 	}
+}
+
+func TestAShortCredentialSpoilsNeitherAFileNorTheShapeOfTheOutput(t *testing.T) {
+	t.Setenv("SHOP_KEY", "")
+	t.Setenv("SHOP_SIGNATURE", "iVBO")
+	l, _ := shop(t)
+	l.gives("shop.peek", `{"what": "png"}`, `"data":"iVBOR/8="`)
+	t.Setenv("SHOP_SIGNATURE", "status")
+	l.gives("shop.peek", `{"what": "x"}`, `"status":200`, "sig=[secret]")
 }
 
 func TestACredentialFileIsReadForEachCallAndAMissingOneRunsNothing(t *testing.T) {

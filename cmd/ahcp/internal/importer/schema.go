@@ -236,7 +236,8 @@ func copyLimits(from, to object) {
 func copyType(from, to object) {
 	var types []any
 	for _, name := range append(texts(from["type"]), text(from["type"])) {
-		if slices.Contains([]string{"object", "array", "string", "number", "integer", "boolean", "null"}, name) && !slices.Contains(types, any(name)) {
+		if slices.Contains([]string{"object", "array", "string", "number", "integer", "boolean", "null"}, name) &&
+			!slices.Contains(types, any(name)) {
 			types = append(types, name)
 		}
 	}
