@@ -26,7 +26,12 @@ import (
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "mcp-server" {
 		fmt.Println("A banner, where only messages belong")
-		_ = counter().Run(context.Background(), &mcp.StdioTransport{})
+		server := counter()
+		mcp.AddTool(server, &mcp.Tool{Name: "wait"}, func(ctx context.Context, _ *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
+			<-ctx.Done()
+			return nil, nil, ctx.Err()
+		})
+		_ = server.Run(context.Background(), &mcp.StdioTransport{})
 		return
 	}
 	os.Exit(m.Run())
@@ -215,12 +220,7 @@ func TestAServerOfPlainJSONMayStreamAnyOneAnswer(t *testing.T) {
 }
 
 func TestTheMCPAndHTTPAdaptersKeepTheExecutorProtocol(t *testing.T) {
-	server := counter()
-	mcp.AddTool(server, &mcp.Tool{Name: "wait"}, func(ctx context.Context, _ *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
-		<-ctx.Done()
-		return nil, nil, ctx.Err()
-	})
-	tools := overHTTP(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	tools := overStdio(t, surface.Connection{})
 	site := listen(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
 			<-r.Context().Done()
