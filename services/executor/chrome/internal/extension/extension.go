@@ -83,13 +83,15 @@ func Each[T any](ctx context.Context, page Page, function string, calls [][]any)
 	answers, err := each[T](ctx, page, function, calls)
 	if len(answers) > 0 && (answers[0].Missing || strings.HasPrefix(answers[0].Refusal, "Extension context invalidated")) {
 		// Nothing ran. The page loses its APIs when a person switches its extension off, and a new one has them again.
-		page.shut()
+		page.Close()
 		return each[T](ctx, page, function, calls)
 	}
 	return answers, err
 }
 
 func each[T any](ctx context.Context, page Page, function string, calls [][]any) ([]Answer[T], error) {
+	page.slot.calls.RLock()
+	defer page.slot.calls.RUnlock()
 	session, err := page.open(ctx)
 	if err != nil {
 		return nil, err

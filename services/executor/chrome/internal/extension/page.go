@@ -42,7 +42,9 @@ type Page struct {
 }
 
 type slot struct {
-	mu      sync.Mutex
+	// calls is held for reading during each call, and opening by whoever looks at the fields below meanwhile.
+	calls   sync.RWMutex
+	opening sync.Mutex
 	session *protocol.Session
 	target  target.ID
 }
@@ -90,13 +92,13 @@ func Settings(b *browser.Browser) (page Page, done func()) {
 	page = Page{browser: b, slot: &slot{}, address: fixed(SettingsURL), shown: true}
 	return page, func() {
 		defer turn.Unlock()
-		page.shut()
+		page.Close()
 	}
 }
 
 func (p Page) open(ctx context.Context) (*protocol.Session, error) {
-	p.slot.mu.Lock()
-	defer p.slot.mu.Unlock()
+	p.slot.opening.Lock()
+	defer p.slot.opening.Unlock()
 	if s := p.slot.session; s != nil && s.Err() == nil {
 		return s, nil
 	}
@@ -131,9 +133,10 @@ func (p Page) open(ctx context.Context) (*protocol.Session, error) {
 	return s, nil
 }
 
-func (p Page) shut() {
-	p.slot.mu.Lock()
-	defer p.slot.mu.Unlock()
+// Close closes the page once the calls in it have ended. The next call opens it again.
+func (p Page) Close() {
+	p.slot.calls.Lock()
+	defer p.slot.calls.Unlock()
 	p.close()
 }
 

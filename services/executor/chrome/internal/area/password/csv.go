@@ -29,14 +29,22 @@ type row struct {
 type columns struct{ url, username, password, note, count int }
 
 func columnsOf(header []string) (c columns, ok bool) {
+	var plain []string
+	for _, name := range header {
+		plain = append(plain, strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(strings.TrimSpace(name))))
+	}
+	// The likeliest name comes first.
 	at := func(names ...string) int {
-		return slices.IndexFunc(header, func(name string) bool {
-			return slices.Contains(names, strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(strings.TrimSpace(name))))
-		})
+		for _, name := range names {
+			if i := slices.Index(plain, name); i >= 0 {
+				return i
+			}
+		}
+		return -1
 	}
 	c = columns{
 		url:      at("url", "website", "origin", "hostname", "loginuri"),
-		username: at("username", "user", "login", "loginname", "account", "loginusername"),
+		username: at("username", "loginusername", "loginname", "user", "login", "account"),
 		password: at("password", "loginpassword"),
 		note:     at("note", "notes", "comment", "comments", "extra"),
 		count:    len(header),
@@ -52,9 +60,13 @@ func findHeader(text string) (reader *csv.Reader, c columns, linesAbove int, err
 			reader = csv.NewReader(strings.NewReader(text))
 			reader.Comma, reader.FieldsPerRecord = separator, -1
 			header, _ := reader.Read() // A line that cannot be read is no header.
-			if c, ok := columnsOf(header); ok {
+			if c, ok := columnsOf(header); !ok {
+				continue
+			} else if slices.ContainsFunc(header[1:], func(name string) bool { return !strings.HasPrefix(name, " ") }) {
 				return reader, c, linesAbove, nil
 			}
+			return nil, c, 0, command.Refuse(surface.InvalidArgument,
+				"/file has a space after each separator, so it is not clear where a password begins: remove those spaces")
 		}
 		_, text, _ = strings.Cut(text, "\n")
 	}
@@ -63,7 +75,7 @@ func findHeader(text string) (reader *csv.Reader, c columns, linesAbove int, err
 
 // parseFile trims only addresses, since a space may be part of a password. No message of its quotes the file.
 func parseFile(text string, report *intake.Report) (rows []row, err error) {
-	if !strings.Contains(text, "\n") {
+	if first, _, _ := strings.Cut(text, "\n"); strings.Contains(strings.TrimRight(first, "\r"), "\r") { // As Excel for the Mac ends lines.
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
 	reader, c, linesAbove, err := findHeader(text)

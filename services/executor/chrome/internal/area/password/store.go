@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/browser"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/command"
@@ -47,7 +49,8 @@ type entry struct {
 
 // store is Chrome's password store, which one caller has at a time.
 type store struct {
-	page extension.Page
+	page     extension.Page
+	database string
 }
 
 type turn struct{ sync.Mutex }
@@ -55,7 +58,7 @@ type turn struct{ sync.Mutex }
 func openStore(b *browser.Browser) (s store, done func()) {
 	t := browser.Attached[turn](&b.Attachments)
 	t.Lock()
-	return store{extension.PasswordManager(b)}, t.Unlock
+	return store{extension.PasswordManager(b), b.Profile.ChromeFile("Login Data")}, t.Unlock
 }
 
 func loginsOf(entries []entry) (logins []login) {
@@ -167,11 +170,7 @@ func (s store) add(ctx context.Context, logins ...login) error {
 			"url": l.URL, "username": l.Username, "password": l.Password, "note": l.Note, "useAccountStore": false,
 		}})
 	}
-	answers, err := extension.Each[command.None](ctx, s.page, "passwordsPrivate.addPassword", calls)
-	for _, answer := range answers {
-		err = cmp.Or(err, answer.Err())
-	}
-	if err != nil {
+	if err := s.write(ctx, "passwordsPrivate.addPassword", calls); err != nil {
 		return err
 	}
 	return s.until(ctx, "save the password", logins, true)
@@ -201,10 +200,32 @@ func (s store) removeEntries(ctx context.Context, logins []login) error {
 			asked[l.entry], calls = true, append(calls, []any{l.entry, "DEVICE_AND_ACCOUNT"})
 		}
 	}
-	if _, err := extension.Each[command.None](ctx, s.page, "passwordsPrivate.removeCredential", calls); err != nil {
+	if err := s.write(ctx, "passwordsPrivate.removeCredential", calls); err != nil {
 		return err
 	}
 	return s.until(ctx, "delete the password", logins, false)
+}
+
+// write asks for changes, which Chrome then makes in the background.
+func (s store) write(ctx context.Context, function string, calls [][]any) error {
+	answers, err := extension.Each[command.None](ctx, s.page, function, calls)
+	for _, answer := range answers {
+		err = cmp.Or(err, answer.Err())
+	}
+	const many, quiet = 50, 200 * time.Millisecond
+	if err != nil || len(calls) < many {
+		return err
+	}
+	// While its page is open, the password manager regroups every login after each change: a minute for a thousand.
+	// So it stays closed until the database has gone quiet. Only the speed depends on that.
+	s.page.Close()
+	for ctx.Err() == nil {
+		time.Sleep(quiet)
+		if info, err := os.Stat(s.database); err != nil || time.Since(info.ModTime()).Abs() > quiet {
+			break
+		}
+	}
+	return nil
 }
 
 // until waits for logins to be all present or all absent.

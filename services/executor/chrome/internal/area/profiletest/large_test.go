@@ -82,15 +82,11 @@ func BenchmarkHundredThousandHistoryEntries(b *testing.B) {
 	timedPages(b, s, "chrome.history.search", "entries", count)
 }
 
-func BenchmarkThousandPasswords(b *testing.B) {
-	const count = 1000
+func BenchmarkThreeThousandPasswords(b *testing.B) {
+	const count = 3000
 	s := chrometest.Start(b, chrome.Config{})
-	text := []string{"url,username,password"}
-	for i := range count {
-		text = append(text, fmt.Sprintf("https://site%d.test/,clerk,password%[1]d", i))
-	}
-	timedOnce(b, s, "chrome.password.import", strings.Join(text, "\n"), count)
-	timed(b, s, "first page", "chrome.password.list", nil, `"count":1000`)
+	timedOnce(b, s, "chrome.password.import", manyPasswords(count), count)
+	timed(b, s, "first page", "chrome.password.list", nil, `"count":3000`)
 	timed(b, s, "reveal", "chrome.password.reveal", args{"url": "https://site7.test"}, `"password7"`)
-	timed(b, s, "export", "chrome.password.export", nil, `"count":1000`)
+	timed(b, s, "export", "chrome.password.export", nil, `"count":3000`)
 }

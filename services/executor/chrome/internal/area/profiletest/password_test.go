@@ -28,6 +28,7 @@ func TestEachBrowsersPasswordFileIsRead(t *testing.T) {
 	for name, content := range map[string]string{
 		"Chrome":    plain,
 		"UTF-16":    utf16File(plain),
+		"CR":        strings.ReplaceAll(plain, "\n", "\r") + "\n",
 		"Firefox":   `"url","username","password","httpRealm","guid"` + "\r\n" + `"https://leaf.test/in","clerk",` + password + `,,"{1}"`,
 		"Safari":    "Title,URL,Username,Password,Notes,OTPAuth\nLeaf,https://leaf.test/in,clerk," + password + ",,\n",
 		"Bitwarden": "folder,type,name,notes,login_uri,login_username,login_password\n,login,Leaf,,https://leaf.test/in,clerk," + password,
@@ -65,9 +66,29 @@ https://twice.test/other,u,secret6
 	s = withoutPasswords(t)
 	s.OK("chrome.password.import", args{"file": file("passwords.csv", want)})
 	expect(t, "imported again", exported(s), want)
-	for _, bad := range []string{"a,b\n1,2\n", "url,username,password\nhttps://a.test/,u,\"open", "url,username,password\n,,\xe9"} {
+	for _, bad := range []string{
+		"url, username, password\nhttps://a.test/, u, p", "a,b\n1,2\n",
+		"url,username,password\nhttps://a.test/,u,\"open", "url,username,password\n,,\xe9",
+	} {
 		s.Fails(surface.InvalidArgument, "chrome.password.import", args{"file": file("passwords.csv", bad)})
 	}
+}
+
+func TestManyPasswordsAreImportedAndCleared(t *testing.T) {
+	s := withoutPasswords(t)
+	s.OK("chrome.password.import", args{"file": file("passwords.csv", manyPasswords(60))})
+	expect(t, "imported", s.OK("chrome.password.list", nil).Text("count"), "60")
+	expect(t, "the last", s.OK("chrome.password.reveal", args{"url": "https://site59.test"}).Text("password"), "password59")
+	s.Fails(surface.TooLarge, "chrome.password.import", args{"file": file("passwords.csv", manyPasswords(3001))})
+	expect(t, "cleared", withoutPasswords(t).OK("chrome.password.list", nil).Text("count"), "0")
+}
+
+func manyPasswords(count int) string {
+	lines := []string{"url,username,password"}
+	for i := range count {
+		lines = append(lines, fmt.Sprintf("https://site%d.test/,clerk,password%[1]d", i))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func TestChangingOneSitesPasswordLeavesThatOfARelatedSite(t *testing.T) {
