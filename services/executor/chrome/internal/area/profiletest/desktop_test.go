@@ -42,7 +42,7 @@ func display(t *testing.T) {
 func TestTheSameTestsPassInARealWindow(t *testing.T) {
 	display(t)
 	const executor = "github.com/ahcp-mesh/ahcp/services/executor/chrome/..."
-	if output, err := exec.CommandContext(t.Context(), "go", "test", "-count=1", executor).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-timeout=8m", executor).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}
 }

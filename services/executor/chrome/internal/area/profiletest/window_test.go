@@ -50,7 +50,7 @@ func TestAnIncognitoWindowKeepsToItself(t *testing.T) {
 	// With only that window open, commands still work on the profile.
 	s.OK("chrome.tab.close", args{"tab_id": normal})
 	s.OK("chrome.site_permission.list", nil)
-	s.OK("chrome.window.open", args{"url": demo})
+	s.OK("chrome.tab.open", args{"url": demo})
 	expect(t, "the windows", column(s.OK("chrome.window.list", nil).Get("windows"), "incognito"), "true false")
 }
 
