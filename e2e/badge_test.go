@@ -30,7 +30,7 @@ func TestChromeEarnsTheFullBadgeOnADefaultHostOffline(t *testing.T) {
 		ids = append(ids, command.ID)
 	}
 	sample := m.fetch(http.MethodGet, "/ahcp/v1/samples/browser.surface.json", "", "").Body
-	m.ahcp("validate", "--require-full-parity-coverage", "--surface", m.file("chrome.json", string(sample)),
+	m.ahcp("validate", "--require-full-parity-coverage", "--surface", m.file("chrome.json", sample),
 		"--host-catalog", m.file("catalog.json", `["`+strings.Join(ids, `","`)+`"]`)).
 		ok(`"ok":true`, `"parity_feature_coverage":1,`, `"dispatch_aligned":true`)
 

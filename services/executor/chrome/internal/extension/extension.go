@@ -102,7 +102,7 @@ func each[T any](ctx context.Context, page Page, function string, calls [][]any)
 	}
 	result, err := evaluate(ctx, session, "callChrome(..."+string(encoded)+")")
 	if errors.Is(err, protocol.ErrDetached) {
-		return nil, surface.Errorf(surface.CommandFailed, "the page of Chrome's that the command works through was closed: check what took effect")
+		return nil, surface.Errorf(surface.CommandFailed, "the page that the command works through was closed: check what took effect")
 	} else if err != nil {
 		return nil, err
 	}

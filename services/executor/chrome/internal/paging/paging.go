@@ -62,7 +62,7 @@ func Growing[T any](ctx context.Context, b *browser.Browser, args Args, source S
 	s, offset := &snapshot[T]{id: strings.ToLower(rand.Text()[:8]), source: source}, 0
 	if args.Cursor != "" {
 		if s, offset = lists.find(args.Cursor); s == nil {
-			return nil, Info{}, surface.Errorf(surface.InvalidArgument, "/cursor is not from one of the last %d such lists: start again without it", kept)
+			return nil, Info{}, surface.Errorf(surface.InvalidArgument, "/cursor is not from the last %d such lists: start again without it", kept)
 		}
 	}
 	s.mu.Lock()

@@ -86,7 +86,7 @@ func Area() command.Area {
 		)},
 		OutOfScope: []surface.Exclusion{
 			{Title: "Chrome Web Store, and updating extensions", Reason: "They need Google's services."},
-			{Title: "An extension's own pop-up, options, shortcuts and site access", Reason: "Extension pages are privileged, so commands stay out."},
+			{Title: "An extension's own pop-up, options, shortcuts and site access", Reason: "Its pages are privileged."},
 		},
 		Hooks: hooks(),
 	}

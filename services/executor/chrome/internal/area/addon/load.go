@@ -154,7 +154,8 @@ func load(ctx context.Context, b *browser.Browser, folder string, manifest jsont
 
 func takeOver(ctx context.Context, b *browser.Browser, id, dir string, manifest jsontext.Value) error {
 	manager := extension.Extensions(b)
-	if err := manager.Do(ctx, "developerPrivate.updateExtensionConfiguration", extension.Object{"extensionId": id, "fileAccess": false}); err != nil {
+	denial := extension.Object{"extensionId": id, "fileAccess": false}
+	if err := manager.Do(ctx, "developerPrivate.updateExtensionConfiguration", denial); err != nil {
 		return err
 	}
 	err := extension.Until(ctx, "deny the extension the host's files", func() (bool, error) {

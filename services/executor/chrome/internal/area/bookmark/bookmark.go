@@ -153,7 +153,7 @@ type Named struct {
 
 // InFolder is the argument that names a folder.
 type InFolder struct {
-	ParentID string `json:"parent_id,omitzero" jsonschema:"pattern=^[0-9]+$,maxLength=18" jsonschema_description:"1 is the bar, 2 Other bookmarks."`
+	ParentID string `json:"parent_id,omitzero" jsonschema:"pattern=^[0-9]+$,maxLength=18" jsonschema_description:"1: the bar; 2: the others."`
 }
 
 // Place is the arguments that say where a bookmark or folder goes.

@@ -224,7 +224,7 @@ func remove(ctx context.Context, call command.Call, in removeArgs) (removeOutput
 	}
 	left, err := Filter(in).cookies(ctx, call.Browser)
 	if len(left) > 0 {
-		err = surface.Errorf(surface.CommandFailed, "%d of the %d cookies are still there: an open page may be setting them", len(left), len(doomed))
+		err = surface.Errorf(surface.CommandFailed, "%d of the %d cookies are still there: a page may be setting them", len(left), len(doomed))
 	}
 	return removeOutput{len(doomed)}, err
 }

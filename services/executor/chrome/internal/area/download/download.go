@@ -212,7 +212,7 @@ func await(ctx context.Context, b *browser.Browser, id int, waitMS *int, byDefau
 
 type startArgs struct {
 	URL      string `json:"url"`
-	FileName string `json:"file_name,omitzero" jsonschema:"maxLength=200" jsonschema_description:"No folders. By default the site names it."`
+	FileName string `json:"file_name,omitzero" jsonschema:"maxLength=200" jsonschema_description:"Chrome may correct its extension."`
 	WaitMS   *int   `json:"wait_ms,omitzero" jsonschema:"minimum=0,maximum=1800000,default=3000"`
 }
 

@@ -246,7 +246,7 @@ type fillArgs struct {
 	URL           string         `json:"url,omitzero" jsonschema_description:"The site of the login. By default, the tab's."`
 	Username      *string        `json:"username,omitzero" jsonschema_description:"Needed if the site has several logins."`
 	PasswordField driver.Element `json:"password_field,omitzero" jsonschema_description:"By default, the page's password field."`
-	UsernameField driver.Element `json:"username_field,omitzero" jsonschema_description:"By default, the field that is plainly for it, if any."`
+	UsernameField driver.Element `json:"username_field,omitzero" jsonschema_description:"By default, the one plainly for it, if any."`
 	command.InTab
 	driver.Patience
 }

@@ -219,13 +219,15 @@ func (s store) write(ctx context.Context, function string, calls [][]any) error 
 	// While its page is open, the password manager regroups every login after each change: a minute for a thousand.
 	// So it stays closed until the database has gone quiet. Only the speed depends on that.
 	s.page.Close()
-	for ctx.Err() == nil {
+	for busy := true; busy && ctx.Err() == nil; busy = s.writtenWithin(quiet) {
 		time.Sleep(quiet)
-		if info, err := os.Stat(s.database); err != nil || time.Since(info.ModTime()).Abs() > quiet {
-			break
-		}
 	}
-	return nil
+	return context.Cause(ctx)
+}
+
+func (s store) writtenWithin(period time.Duration) bool {
+	info, err := os.Stat(s.database)
+	return err == nil && time.Since(info.ModTime()).Abs() < period
 }
 
 // until waits for logins to be all present or all absent.

@@ -58,7 +58,8 @@ func Area() command.Area {
 		},
 		Tasks: []surface.ParityTask{command.Task("set-a-site-permission", "Block a site's sound, and reset that",
 			command.Step("chrome.site_permission.set", `{`+site+`,"permission":"sound","setting":"block"}`, ""),
-			command.Step("chrome.site_permission.list", `{`+site+`}`, "output.permissions.exists(p, p.permission == 'sound' && p.setting == 'block')"),
+			command.Step("chrome.site_permission.list", `{`+site+`}`,
+				"output.permissions.exists(p, p.permission == 'sound' && p.setting == 'block')"),
 			command.Step("chrome.site_permission.reset", `{`+site+`}`, "output.reset.exists(p, p.permission == 'sound')"),
 			command.Step("chrome.site_permission.list", `{`+site+`}`, "output.count == 0"),
 		)},
@@ -165,10 +166,10 @@ func patternOf(address string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	host := u.Hostname()
+	host, lookup := u.Hostname(), idna.New(idna.MapForLookup(), idna.StrictDomainName(false))
 	if ip, err := netip.ParseAddr(host); err == nil {
 		host = ip.String()
-	} else if host, err = idna.New(idna.MapForLookup(), idna.StrictDomainName(false)).ToASCII(host); err != nil || strings.Contains(host, "*") {
+	} else if host, err = lookup.ToASCII(host); err != nil || strings.Contains(host, "*") {
 		return "", command.Refuse(surface.InvalidArgument, "/url must name one site")
 	}
 	return u.Scheme + "://" + net.JoinHostPort(host, cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])), nil

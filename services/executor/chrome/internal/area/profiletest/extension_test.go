@@ -100,7 +100,8 @@ func TestAnExtensionWithAKeyKeepsItsIDAndReplacesNoOther(t *testing.T) {
 	keyed := archive(t, "manifest.json", manifest("Keyed", `,"key":"a2V5"`))
 	id := install(s, keyed)
 	defer s.OK("chrome.extension.uninstall", args{"id": id})
-	if failure := s.Fails(surface.CommandFailed, "chrome.extension.install", args{"file": file("again.zip", keyed)}); !strings.Contains(failure.Message, id) {
+	failure := s.Fails(surface.CommandFailed, "chrome.extension.install", args{"file": file("again.zip", keyed)})
+	if !strings.Contains(failure.Message, id) {
 		t.Errorf("%s is not named in: %v", id, failure)
 	}
 }

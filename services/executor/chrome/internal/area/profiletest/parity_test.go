@@ -56,7 +56,7 @@ func TestDownloadsAreThoseOfTheDownloadsPage(t *testing.T) {
 	p.clicks("downloads-item|parity-slow", "#cancel")
 	becomes(t, s, "chrome.download.list", args{"query": "parity-"}, "downloads", "state", "cancelled complete")
 	p.clicks("downloads-item|parity-prices", "#quick-remove")
-	p.tab.Close(t.Context()) //nolint:errcheck // Chrome keeps a removed download for "Undo" until its page has gone.
+	must(t, p.tab.Close(t.Context())) // Chrome keeps a removed download for "Undo" until its page has gone.
 	becomes(t, s, "chrome.download.list", args{"query": "parity-"}, "downloads", "state", "cancelled")
 }
 

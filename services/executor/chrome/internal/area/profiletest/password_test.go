@@ -60,7 +60,8 @@ https://twice.test/other,u,secret6
 	expect(t, "before", s.OK("chrome.password.reveal", args{"url": "https://kept.test"}).Text("password"), "old")
 	in["overwrite"] = true
 	s.OK("chrome.password.import", in)
-	const want = "name,url,username,password,note\nkept.test,https://kept.test/,u,secret1,\"two\nlines\"\ntwice.test,https://twice.test/,u,secret5,\n"
+	const want = "name,url,username,password,note\n" +
+		"kept.test,https://kept.test/,u,secret1,\"two\nlines\"\ntwice.test,https://twice.test/,u,secret5,\n"
 	expect(t, "after", exported(s), want)
 
 	s = withoutPasswords(t)

@@ -132,7 +132,8 @@ func TestTheProfileOutlivesAKillAndARestart(t *testing.T) {
 	profile := s.Browser().Profile
 	ours, _ := filepath.Glob(profile.Path("*.j*"))
 	for _, path := range ours {
-		if content, err := os.ReadFile(path); err != nil || bytes.Contains(content, []byte(secret)) || !bytes.Contains(content, []byte(`"version":1`)) {
+		content, err := os.ReadFile(path)
+		if err != nil || bytes.Contains(content, []byte(secret)) || !bytes.Contains(content, []byte(`"version":1`)) {
 			t.Errorf("%s holds %s (%v)", path, content, err)
 		}
 	}

@@ -94,7 +94,8 @@ func TestCookiesAreThoseThatSitesGet(t *testing.T) {
 	expect(t, "the values", column(s.OK("chrome.cookie.list", args{"url": site.URL}).Get("cookies"), "value"), "1 2")
 	expect(t, "deleted", s.OK("chrome.cookie.delete", args{"url": site.URL}).Text("deleted"), "2")
 
-	wide := s.OK("chrome.cookie.set", args{"url": "https://shop.leaf.test", "domain": "leaf.test", "name": "wide", "value": "3", "secure": true})
+	wide := s.OK("chrome.cookie.set",
+		args{"url": "https://shop.leaf.test", "domain": "leaf.test", "name": "wide", "value": "3", "secure": true})
 	expect(t, "its domain", wide.Text("domain"), ".leaf.test")
 	s.OK("chrome.cookie.set", args{"url": "https://shop.leaf.test", "name": "__Host-id", "value": "4", "secure": true})
 	expect(t, "a look-alike's", s.OK("chrome.cookie.list", args{"url": "https://tealeaf.test"}).Text("count"), "0")

@@ -199,7 +199,7 @@ func record(ctx context.Context, b *browser.Browser, c change) (out engine, err 
 		case r.ID != 0 && c.Action == create:
 			return nil, command.Refuse(surface.CommandFailed, "the keyword %q already belongs to %s", r.Keyword, r.Name)
 		case r.ID == 0 && c.Action != create:
-			return nil, command.Refuse(surface.NotFound, "no search engine has the keyword %q: chrome.search_engine.list shows them", c.Engine.Keyword)
+			return nil, command.Refuse(surface.NotFound, "no engine has the keyword %q: chrome.search_engine.list shows them", c.Engine.Keyword)
 		}
 		if out, err = c.apply(ctx, settings); err != nil {
 			return nil, err

@@ -34,7 +34,10 @@ type Summary struct {
 // Summarize asks nothing of the page, so it answers for a tab in any state.
 func Summarize(ctx context.Context, t *browser.Tab) Summary {
 	b := t.Browser
-	return Summary{TabID: t.ID, URL: b.Mask(t.URL()), Title: b.Mask(t.Title(ctx)), Current: t == b.Current(), Crashed: t.Crashed(), Dialog: t.Dialog()}
+	return Summary{
+		TabID: t.ID, URL: b.Mask(t.URL()), Title: b.Mask(t.Title(ctx)), Current: t == b.Current(),
+		Crashed: t.Crashed(), Dialog: t.Dialog(),
+	}
 }
 
 // placed is a tab with its place in a window.

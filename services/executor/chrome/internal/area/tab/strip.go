@@ -239,7 +239,7 @@ func reopen(ctx context.Context, call command.Call, in reopenArgs) (placed, erro
 	recent, err := listClosed(ctx, call, command.None{})
 	i := slices.IndexFunc(recent.Closed, func(c closed) bool { return in.ID == "" || c.ID == in.ID })
 	if i < 0 {
-		return placed{}, cmp.Or(err, command.Refuse(surface.NotFound, "no such page was closed lately: chrome.tab.list_closed shows those that were"))
+		return placed{}, cmp.Or(err, command.Refuse(surface.NotFound, "no such page was closed lately: see chrome.tab.list_closed"))
 	}
 	if len(call.Browser.Tabs()) == 0 { // Chrome restores only from a window.
 		if _, err := call.Browser.NewTab(ctx, false); err != nil {

@@ -6,6 +6,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/invopop/jsonschema"
+
 	"github.com/ahcp-mesh/ahcp/executorkit"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/browser"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/command"
@@ -70,8 +72,15 @@ func Area() command.Area {
 // Look is the arguments that say how a group appears. The extension API takes them as they are.
 type Look struct {
 	Title     *string `json:"title,omitzero" jsonschema:"maxLength=500"`
-	Color     string  `json:"color,omitzero" jsonschema:"enum=grey,enum=blue,enum=red,enum=yellow,enum=green,enum=pink,enum=purple,enum=cyan,enum=orange"` //nolint:lll // A tag cannot be split.
+	Color     color   `json:"color,omitzero"`
 	Collapsed *bool   `json:"collapsed,omitzero"`
+}
+
+type color string
+
+// JSONSchemaExtend lists Chrome's colours in a command's schema.
+func (color) JSONSchemaExtend(schema *jsonschema.Schema) {
+	schema.Enum = []any{"grey", "blue", "red", "yellow", "green", "pink", "purple", "cyan", "orange"}
 }
 
 type group struct {

@@ -113,7 +113,7 @@ func list(ctx context.Context, call command.Call, _ command.None) (out listOutpu
 
 // Named is the argument that names a window.
 type Named struct {
-	WindowID int `json:"window_id,omitzero,string" jsonschema:"pattern=^[0-9]+$,maxLength=10" jsonschema_description:"By default, that of the current tab."`
+	WindowID int `json:"window_id,omitzero,string" jsonschema:"pattern=^[0-9]+$,maxLength=10" jsonschema_description:"By default, the tab's."`
 }
 
 func (n Named) find(ctx context.Context, call command.Call) (window, error) {
@@ -238,7 +238,7 @@ func setBounds(ctx context.Context, call command.Call, in boundsArgs) (window, e
 	if err := extension.Do(ctx, call.Browser, "windows.update", w.WindowID, in.Frame); err != nil {
 		return w, err
 	}
-	// The desktop has the last word, and takes its time. What it made of the request is what is reported.
+	// The desktop has the last word, and takes its time. The size that it settles on is the one reported.
 	const patience = 2 * time.Second
 	began := time.Now()
 	err = extension.Until(ctx, "move the window", func() (bool, error) {
@@ -248,5 +248,8 @@ func setBounds(ctx context.Context, call command.Call, in boundsArgs) (window, e
 		sized := (in.Width == nil || *in.Width == *w.Width) && (in.Height == nil || *in.Height == *w.Height)
 		return w.State == in.State && sized || time.Since(began) > patience, nil
 	})
+	if err == nil && w.State != in.State {
+		return w, surface.Errorf(surface.CommandFailed, "the desktop did not make the window %s: it is %s", in.State, w.State)
+	}
 	return w, err
 }
