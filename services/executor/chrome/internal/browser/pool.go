@@ -62,6 +62,8 @@ type seat struct {
 	lastUsed time.Time
 }
 
+func (s *seat) stopping() bool { return s.life.Err() != nil }
+
 // past is what a session's next browser must know of the last.
 type past struct {
 	refs    int64
@@ -121,7 +123,7 @@ func (p *Pool) takeSeat(session executorkit.Session) (s *seat, seated bool, err 
 		p.seats[session] = s
 		go p.run(s, session, p.past[session])
 	}
-	if s.life.Err() != nil {
+	if s.stopping() {
 		return s, false, nil
 	}
 	s.users++
@@ -155,7 +157,7 @@ func (p *Pool) Crash(ctx context.Context, b *Browser) *surface.Error {
 func (p *Pool) evict() (*seat, error) {
 	var oldest *seat
 	for _, s := range p.seats {
-		if s.life.Err() != nil {
+		if s.stopping() {
 			return s, nil
 		}
 		if s.users == 0 && (oldest == nil || s.lastUsed.Before(oldest.lastUsed)) {

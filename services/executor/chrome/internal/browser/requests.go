@@ -41,6 +41,8 @@ type Request struct {
 	lastData time.Time
 	// background is a request that no action waits for.
 	background bool
+	// outlasted is a request that was still unanswered when a wait ended.
+	outlasted bool
 }
 
 type requestLog struct {
@@ -122,10 +124,10 @@ func (l *requestLog) begin(s *protocol.Session, e network.EventRequestWillBeSent
 
 // renewsLongPoll reports whether r asks again, at once, for what the server has just held open for a long time.
 func (l *requestLog) renewsLongPoll(r *Request) bool {
-	const recent, atOnce = 20, 250 * time.Millisecond
+	const recent, atOnce = 20, time.Second
 	path, _, _ := strings.Cut(r.URL, "?")
 	for _, earlier := range l.latest[max(0, len(l.latest)-recent):] {
-		held := earlier.background || time.Since(earlier.Started) > RequestWait
+		held := earlier.background || earlier.outlasted || time.Since(earlier.Started) > RequestWait
 		if earlierPath, _, _ := strings.Cut(earlier.URL, "?"); earlierPath == path && earlier.Method == r.Method && held {
 			if earlier.Done.IsZero() && !earlier.Answered.IsZero() || time.Since(earlier.Done) < atOnce {
 				return true

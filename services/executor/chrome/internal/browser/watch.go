@@ -189,6 +189,9 @@ func (w *Watch) Outcome(ctx context.Context, err error) (Outcome, error) {
 	t.Browser.update(func() {
 		t.takeNews(&o)
 		now, o.Loading = t.load, o.Dialog == nil && !closed && (t.load.arriving() || w.busy())
+		for _, r := range t.requests.pending {
+			r.outlasted = r.outlasted || o.Loading
+		}
 		if o.Navigated = now.moves != w.before.moves; o.Navigated {
 			o.URL = t.main.url
 		}

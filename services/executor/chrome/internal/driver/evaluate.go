@@ -79,7 +79,8 @@ func run(ctx context.Context, d *browser.Document, world *runtime.ExecutionConte
 	deep := &runtime.SerializationOptions{Serialization: runtime.SerializationOptionsSerializationDeep, MaxDepth: new(int64(deepest))}
 	// The console's mode allows await at the top, and declaring a name again. It does not await the last value.
 	evaluated, err := protocol.Call(ctx, d.Session, runtime.Evaluate, runtime.EvaluateParams{
-		Expression: expression, UniqueContextID: world.UniqueID, ObjectGroup: group, ReplMode: new(true), SerializationOptions: deep,
+		Expression: expression, UniqueContextID: world.UniqueID, ObjectGroup: group, SerializationOptions: deep,
+		ReplMode: new(true), UserGesture: new(true),
 	})
 	value, thrown := evaluated.Result, evaluated.ExceptionDetails
 	if err == nil && value.ObjectID != "" {

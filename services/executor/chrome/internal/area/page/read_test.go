@@ -178,7 +178,7 @@ func TestAHugePageIsReadInBoundedPiecesWithNothingLost(t *testing.T) {
 
 func TestLookAlikesOnALargePageAreStillJudgedOneByOne(t *testing.T) {
 	a := visit(t, `<style>p:nth-child(3990) { display: none } p:nth-child(3992) { visibility: hidden } p:first-child { font-size: 0 }</style>
-		<div></div><script>for (let i = 1; i <= 4000; i++) document.querySelector("div").insertAdjacentHTML("beforeend", "<p>No. " + i)</script>`)
+		<div id="list"></div><script>for (let i = 1; i <= 4000; i++) list.insertAdjacentHTML("beforeend", "<p>No. " + i)</script>`)
 	outline := a.whole()
 	has(t, outline, `"No. 2"`, `"No. 3991"`, `"No. 4000"`)
 	lacks(t, outline, `"No. 1"`, `"No. 3990"`, `"No. 3992"`)

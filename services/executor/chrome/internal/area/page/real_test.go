@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/ahcp-mesh/ahcp/internal/install"
+	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/driver"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/protocol"
 )
 
@@ -159,6 +161,22 @@ func (total agreement) require(t *testing.T, what string, least float64) {
 	}
 }
 
+// requireAllText checks that the outline has every word that Chrome renders.
+func (a agent) requireAllText(page string) {
+	var written strings.Builder
+	for line := range strings.Lines(a.whole()) {
+		_, theirs := driver.SplitLine(line)
+		written.WriteString(theirs + " ")
+	}
+	word := regexp.MustCompile(`[\pL\pN]+`)
+	letters := strings.Join(word.FindAllString(written.String(), -1), "")
+	for _, shown := range slices.Compact(slices.Sorted(slices.Values(word.FindAllString(a.eval("document.body.innerText"), -1)))) {
+		if !strings.Contains(letters, shown) {
+			a.t.Errorf("%s: the outline lacks %q", page, shown)
+		}
+	}
+}
+
 func TestRolesAndNamesAgreeWithChromesOwnTree(t *testing.T) {
 	a, tools := arriveAtLibraries(t)
 	a.Handle("/share/", http.StripPrefix("/share/", http.FileServer(http.Dir(debianManuals(t, tools)))))
@@ -169,6 +187,7 @@ func TestRolesAndNamesAgreeWithChromesOwnTree(t *testing.T) {
 	} {
 		same(t, a.Open(a.URL+"/share/"+page).Text("status"), "200")
 		manuals.add(a, page)
+		a.requireAllText(page)
 	}
 	lastWords := map[string]string{"shoelace": "Fresh harvest", "jquery-ui": "Steamed", "editors": "Old memo", "swagger": "Send a report"}
 	for page, ready := range lastWords {

@@ -26,7 +26,10 @@ const ITEM_ATTRIBUTE = /^data-(.+-)?(id|key|value|index|name)$/;
 /** Listeners that scripts have added. Only the DevTools protocol can see them. @type {WeakMap<Node, number>} */
 export const listeners = new WeakMap();
 
-/** The selectors of a style sheet whose hovering reveals something. @type {WeakMap<CSSStyleSheet, {rules: number, selectors: string[]}>} */
+/**
+ * The selectors of a style sheet whose hovering reveals something.
+ * @type {WeakMap<CSSStyleSheet, {rules: number, selectors: string[]}>}
+ */
 const hoverSelectors = new WeakMap();
 
 /** The elements that a style sheet makes reveal something when they are hovered. */

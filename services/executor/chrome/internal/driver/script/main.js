@@ -23,6 +23,16 @@ import { beginAction, endAction, expectPress, finishTransitions, install, nextFr
 /** @typedef {import("./target.js").Point} Point */
 /** @typedef {Target & Parameters<typeof aimAt>[1]} Aim */
 
+/**
+ * @typedef {object} Reading
+ * @property {"outline" | "markdown" | "plain"} format
+ * @property {boolean} [inView]
+ * @property {import("./sight.js").Box} [window] The part of this frame that is in view.
+ * @property {boolean} [urls]
+ * @property {string} [sought]
+ * @property {boolean} [calm] Let transitions end first.
+ */
+
 const TEXT_FIELDS = "input:not([type=hidden]), textarea, [contenteditable]:not([contenteditable=false])";
 const TICK_BOXES = "input[type=checkbox], input[type=radio], [aria-checked], [aria-pressed]";
 
@@ -54,7 +64,7 @@ async function approach(element, aim) {
 }
 
 const calls = {
-  /** @param {Target & {format: string, inView?: boolean, window?: import("./sight.js").Box, urls?: boolean, sought?: string, calm?: boolean}} request */
+  /** @param {Target & Reading} request */
   async read(request) {
     if (request.calm) await finishTransitions(500);
     const root = isNamed(request) ? resolve(request) : document.documentElement;

@@ -1,7 +1,7 @@
 // The visible text of a page as Markdown, for reading rather than acting.
 
 import { frameIds } from "./frames.js";
-import { roleOf } from "./roles.js";
+import { levelOf, roleOf } from "./roles.js";
 import { look, showsText, surroundingsOf } from "./sight.js";
 import { collapse } from "./text.js";
 import { eachChild } from "./tree.js";
@@ -105,7 +105,7 @@ export class Markdown {
   #markUpRole(element, content) {
     switch (roleOf(element)) {
       case "heading":
-        return `\n\n${"#".repeat(Math.min(6, Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2))} ${collapse(content)}\n\n`;
+        return `\n\n${"#".repeat(Math.min(6, Math.max(1, levelOf(element))))} ${collapse(content)}\n\n`;
       case "link":
         return this.#urls && element instanceof HTMLAnchorElement && content.trim() ? `[${collapse(content)}](<${element.href}>)` : null;
       case "img":

@@ -7,7 +7,7 @@ import { frameIds, windowInto } from "./frames.js";
 import { areasOf } from "./imagemap.js";
 import { labelsOf, nameOf } from "./names.js";
 import { refOf } from "./refs.js";
-import { CELLS, CONTAINERS, FIELDS, isEditor, NAMED_BY_CONTENT, roleOf, wordSet } from "./roles.js";
+import { CELLS, CONTAINERS, FIELDS, isEditor, levelOf, NAMED_BY_CONTENT, roleOf, wordSet } from "./roles.js";
 import { isShown, look, showsText, surroundingsOf, textInView } from "./sight.js";
 import { statesOf, valueOf } from "./states.js";
 import { collapse, quote, shorten } from "./text.js";
@@ -431,7 +431,7 @@ const squeeze = (text) => text.replace(/\s+/g, "").toLowerCase();
  * @param {string} role
  */
 function containerStates({ element, scrolls }, role) {
-  if (role === "heading") return ` [level ${Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2}]`;
+  if (role === "heading") return ` [level ${levelOf(element)}]`;
   if (scrolls) return ` [scrolls: ${describeScroll(element)}]`;
   if (role === "row") return element.getAttribute("aria-selected") === "true" ? " [selected]" : "";
   return matches(element, ":modal, [aria-modal=true]") ? " [modal]" : "";

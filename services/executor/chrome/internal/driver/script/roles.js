@@ -71,6 +71,9 @@ const ROLE_OF_INPUT = new Map(
 /** @param {string} role */
 export const isControl = (role) => NAMED_BY_CONTENT.has(role) || FIELDS.has(role);
 
+/** @param {Element} heading */
+export const levelOf = (heading) => Number(heading.getAttribute("aria-level") ?? heading.localName[1]) || 2;
+
 /**
  * Whether an element is the outermost of an editable region.
  * @param {Element} element

@@ -58,7 +58,8 @@ export function describe(element) {
   const name = nameOf(element, isControl(role) && !FIELDS.has(role)) || shownText || guessName(element);
   const id = element.getAttribute("id") ?? "";
   const tag = /^[a-z][\w-]{0,40}$/.test(element.localName) ? element.localName : "element";
-  return `${role || tag} ${quote(shorten(name, 60))} ${refOf(element)}${!role && id && id !== name ? ` id=${quote(shorten(id, 40))}` : ""}`;
+  const line = `${role || tag} ${quote(shorten(name, 60))} ${refOf(element)}`;
+  return !role && id && id !== name ? `${line} id=${quote(shorten(id, 40))}` : line;
 }
 
 /**
