@@ -52,7 +52,7 @@ func newFolder(s *chrometest.Session) (id string) {
 }
 
 func TestABookmarkFileIsReadHoweverItWasSaved(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	for name, content := range map[string]string{
 		"plain": firefoxFile, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(firefoxFile, "\n", "\r\n"), "UTF-16": utf16File(firefoxFile),
 	} {
@@ -66,7 +66,7 @@ func TestABookmarkFileIsReadHoweverItWasSaved(t *testing.T) {
 }
 
 func TestABadBookmarkFileAddsNothing(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	folder := newFolder(s)
 	head, _, _ := strings.Cut(firefoxFile, "    <dt>")
 	for content, code := range map[string]surface.Code{
@@ -81,7 +81,7 @@ func TestABadBookmarkFileAddsNothing(t *testing.T) {
 }
 
 func TestExportedBookmarksImportAgainUnchanged(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	folder := s.OK("chrome.bookmark.create_folder", args{"title": `</H3> "&amp;"`, "parent_id": "1"}).Text("id")
 	for _, address := range []string{demo + "/?a=1&amp;b=2&lt", demo + `/?q="'<>#"`, demo, demo} {
 		s.OK("chrome.bookmark.add", args{"title": ` <script>&lt;'😀 `, "url": address, "parent_id": folder})
@@ -101,7 +101,7 @@ func TestExportedBookmarksImportAgainUnchanged(t *testing.T) {
 }
 
 func TestBookmarksMoveToTheIndexGivenAndBadEditsAreRefused(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	folder, ids := newFolder(s), map[string]string{}
 	for _, title := range []string{"a", "b", "c"} {
 		ids[title] = s.OK("chrome.bookmark.add", args{"title": title, "url": demo, "parent_id": folder}).Text("id")
@@ -130,7 +130,7 @@ func pages(s *chrometest.Session, id string, in args, list string, each func(chr
 }
 
 func TestPagingLosesNothingWhileTheCallerDeletesWhatItHasSeen(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	const count = 40
 	folder := newFolder(s)
 	for i := range count {
@@ -154,7 +154,7 @@ func TestPagingLosesNothingWhileTheCallerDeletesWhatItHasSeen(t *testing.T) {
 }
 
 func TestHistoryIsSearchedAndDeletedByPeriod(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	var between []time.Time
 	for _, name := range []string{"early", "middle", "late"} {
 		s.Open(demo + "/?period=" + name)

@@ -12,13 +12,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ahcp-mesh/ahcp/services/executor/chrome/chrometest"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/extension"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
 func TestADownloadArrivesWholeAndStaysInTheSessionsFolder(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	site := s.Serve()
 	site.HandleFunc("/sly", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Disposition", `attachment; filename="../../sly.txt"`)
@@ -54,7 +53,7 @@ func closedSite(t *testing.T) string {
 }
 
 func TestDownloadsAndIncognitoWindowsPassTheGuard(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	site, closed := s.Serve(), closedSite(t)
 	site.Handle("/away", http.RedirectHandler(closed, http.StatusFound))
 	for _, address := range []string{closed, site.URL + "/away"} {
@@ -65,7 +64,7 @@ func TestDownloadsAndIncognitoWindowsPassTheGuard(t *testing.T) {
 }
 
 func TestADownloadGivesNoFileOfTheHosts(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	b, own := s.Browser(), filepath.Join(t.TempDir(), "own.txt")
 	must(t, os.WriteFile(own, []byte("the host's"), 0o600))
 	// A person can do the same, by opening a file that Chrome does not show.
@@ -77,14 +76,15 @@ func TestADownloadGivesNoFileOfTheHosts(t *testing.T) {
 	s.OK("chrome.download.read", args{"id": id})
 	linked := filepath.Join(b.Profile.Downloads(), "linked.csv")
 	must(t, errors.Join(os.Remove(linked), os.Symlink(own, linked)))
+	defer os.Remove(linked)
 	s.Fails(surface.NotFound, "chrome.download.read", args{"id": id})
 }
 
 func TestAFileThatAPageMakesCanBeRead(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	s.Show(`<a download="made.txt">Save</a><script>document.querySelector("a").href = URL.createObjectURL(new Blob(["made"]))</script>`)
 	s.OK("chrome.page.click", args{"selector": "a"})
-	becomes(t, s, "chrome.download.list", args{"query": "made.txt"}, "downloads", "state", "complete")
-	id := s.OK("chrome.download.list", args{"query": "made.txt"}).Text("downloads.0.id")
+	becomes(t, s, "chrome.download.list", args{"query": "made"}, "downloads", "state", "complete")
+	id := s.OK("chrome.download.list", args{"query": "made"}).Text("downloads.0.id")
 	expect(t, "the content", string(s.OK("chrome.download.read", args{"id": id}).Get("file.data").Bytes()), "made")
 }

@@ -24,7 +24,8 @@ func oneEntry(t *testing.T, header zip.FileHeader) string {
 }
 
 func TestABadExtensionIsRefusedAndLeavesNothing(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
+	before, _ := os.ReadDir(s.Browser().Profile.Path("extensions"))
 	plain := manifest("Plain", "")
 	link := zip.FileHeader{Name: "manifest.json"}
 	link.SetMode(fs.ModeSymlink)
@@ -55,13 +56,13 @@ func TestABadExtensionIsRefusedAndLeavesNothing(t *testing.T) {
 		}
 	}
 	left, _ := os.ReadDir(s.Browser().Profile.Path("extensions"))
-	if listed := s.OK("chrome.extension.list", nil); len(left) > 0 || listed.Text("count") != "0" {
+	if listed := s.OK("chrome.extension.list", nil); len(left) > len(before) || listed.Text("count") != "0" {
 		t.Errorf("left are %v and %s", left, listed)
 	}
 }
 
 func TestExtensionsInstallAsPeoplePackThem(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	commented := "\uFEFF// A comment\n" + manifest("Packed", "") + "// and another"
 	for _, packed := range []string{
 		archive(t, "folder/manifest.json", commented, "__MACOSX/folder/._manifest.json", ""),
@@ -96,7 +97,7 @@ func expectRefused(t *testing.T, site *chrometest.Site) {
 }
 
 func TestAnExtensionWithAKeyKeepsItsIDAndReplacesNoOther(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	keyed := archive(t, "manifest.json", manifest("Keyed", `,"key":"a2V5"`))
 	id := install(s, keyed)
 	defer s.OK("chrome.extension.uninstall", args{"id": id})
@@ -107,7 +108,7 @@ func TestAnExtensionWithAKeyKeepsItsIDAndReplacesNoOther(t *testing.T) {
 }
 
 func TestAnExtensionCannotReadTheHostsFiles(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	site := s.Serve()
 	defer s.OK("chrome.extension.uninstall", args{"id": install(s, prying(t, site))})
 	expectRefused(t, site)

@@ -21,6 +21,13 @@ type args = chrometest.Args
 
 const demo = "http://demo.ahcp.test"
 
+// shared is the package's browser, without the history, downloads and passwords of earlier tests.
+func shared(t *testing.T) *chrometest.Session {
+	s := chrometest.Shared(t)
+	s.OK("chrome.data.clear", args{"types": []string{"history", "downloads", "passwords"}})
+	return s
+}
+
 func file(name, content string) surface.File {
 	return surface.File{Name: name, Size: int64(len(content)), Data: []byte(content)}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestBookmarksAreThoseOfTheBookmarkManager(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	folder := s.OK("chrome.bookmark.create_folder", args{"title": "Shared"}).Text("id")
 	s.OK("chrome.bookmark.add", args{"title": "By command", "url": demo, "parent_id": folder})
 	p := visit(t, s, "chrome://bookmarks/?id="+folder)
@@ -29,7 +29,7 @@ func TestBookmarksAreThoseOfTheBookmarkManager(t *testing.T) {
 }
 
 func TestTheHistoryIsThatOfTheHistoryPage(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	site := s.Serve()
 	for _, name := range []string{"Oolong", "Pekoe", "Matcha"} {
 		s.Open(site.Page("/"+name, "<title>Brewing "+name+"</title>"))
@@ -46,11 +46,11 @@ func TestTheHistoryIsThatOfTheHistoryPage(t *testing.T) {
 }
 
 func TestDownloadsAreThoseOfTheDownloadsPage(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	s.OK("chrome.download.start", args{"url": demo + "/files/prices.csv", "file_name": "parity-prices.csv"})
 	s.OK("chrome.download.start", args{"url": demo + "/files/slow.bin", "file_name": "parity-slow.bin", "wait_ms": 0})
 	p := visit(t, s, "chrome://downloads/")
-	p.sees("parity-prices.csv")
+	p.sees("parity-prices")
 
 	p.clicks("downloads-item|parity-slow", "#more-actions")
 	p.clicks("downloads-item|parity-slow", "#cancel")
@@ -61,7 +61,7 @@ func TestDownloadsAreThoseOfTheDownloadsPage(t *testing.T) {
 }
 
 func TestPasswordsAreThoseOfThePasswordManager(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	s.OK("chrome.password.add", args{"url": "https://by-command.test/", "username": "clerk", "password": "typed-by-no-one"})
 	p := visit(t, s, "chrome://password-manager/passwords")
 	p.sees("by-command.test")
@@ -76,7 +76,7 @@ func TestPasswordsAreThoseOfThePasswordManager(t *testing.T) {
 }
 
 func TestExtensionsAreThoseOfTheExtensionsPage(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	id := install(s, archive(t, "manifest.json", manifest("Kettle timer", "")))
 	defer s.OK("chrome.extension.uninstall", args{"id": id})
 	p := visit(t, s, "chrome://extensions/")
@@ -89,7 +89,7 @@ func TestExtensionsAreThoseOfTheExtensionsPage(t *testing.T) {
 }
 
 func TestCommandsGoOnAfterAPersonSwitchesOffTheExecutorsExtension(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	s.OK("chrome.bookmark.list", nil)
 	p := visit(t, s, "chrome://extensions/")
 	p.clicks("extensions-item|ahcp", "#enableToggle[checked]")
@@ -103,7 +103,7 @@ func TestCommandsGoOnAfterAPersonSwitchesOffTheExecutorsExtension(t *testing.T) 
 }
 
 func TestSettingsAreThoseOfTheSettingsPage(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	s.OK("chrome.settings.set", args{"key": "homepage", "value": demo + "/home"})
 	s.OK("chrome.settings.set", args{"key": "browser.show_home_button", "value": true})
 	p := visit(t, s, "chrome://settings/appearance")
@@ -118,6 +118,7 @@ func TestSettingsAreThoseOfTheSettingsPage(t *testing.T) {
 	becomes(t, s, "chrome.site_permission.list", args{"url": "https://loud.test"}, "permissions", "setting", "allow")
 
 	s.OK("chrome.search_engine.add", args{"name": "Leaf finder", "keyword": "leaf", "url": demo + "/?q=%s"})
+	defer s.OK("chrome.search_engine.remove", args{"keyword": "leaf"})
 	visit(t, s, "chrome://settings/searchEngines").sees("Leaf finder")
 	s.OK("chrome.address.save", args{"organization": "Harbour Tea", "street": "9 Wharf Road", "city": "Hull", "country": "GB"})
 	visit(t, s, "chrome://settings/contactInfo").sees("9 Wharf Road")

@@ -12,12 +12,6 @@ import (
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
-func withoutPasswords(t *testing.T) *chrometest.Session {
-	s := chrometest.Shared(t)
-	s.OK("chrome.data.clear", args{"types": []string{"passwords"}})
-	return s
-}
-
 func exported(s *chrometest.Session) string {
 	return string(s.OK("chrome.password.export", nil).Get("file.data").Bytes())
 }
@@ -34,7 +28,7 @@ func TestEachBrowsersPasswordFileIsRead(t *testing.T) {
 		"Bitwarden": "folder,type,name,notes,login_uri,login_username,login_password\n,login,Leaf,,https://leaf.test/in,clerk," + password,
 		"Excel":     "\uFEFFsep=;\r\nMy passwords;;\r\n\r\nURL; User name ;Password\r\n;;\r\n https://leaf.test/in;clerk;" + password + "\r\n",
 	} {
-		s := withoutPasswords(t)
+		s := shared(t)
 		report := s.OK("chrome.password.import", args{"file": file("passwords.csv", content)})
 		expect(t, name, report.String(), `{"imported":1,"unchanged":0,"skipped":0}`)
 		expect(t, name, exported(s), plain)
@@ -42,7 +36,7 @@ func TestEachBrowsersPasswordFileIsRead(t *testing.T) {
 }
 
 func TestAnImportSaysWhatItLeftOutAndOverwritesOnlyWhenTold(t *testing.T) {
-	s := withoutPasswords(t)
+	s := shared(t)
 	s.OK("chrome.password.add", args{"url": "https://kept.test/", "username": "u", "password": "old", "note": "two\nlines"})
 	in := args{"file": file("passwords.csv", `url,username,password
 https://kept.test/,u,secret1
@@ -64,7 +58,7 @@ https://twice.test/other,u,secret6
 		"kept.test,https://kept.test/,u,secret1,\"two\nlines\"\ntwice.test,https://twice.test/,u,secret5,\n"
 	expect(t, "after", exported(s), want)
 
-	s = withoutPasswords(t)
+	s = shared(t)
 	s.OK("chrome.password.import", args{"file": file("passwords.csv", want)})
 	expect(t, "imported again", exported(s), want)
 	for _, bad := range []string{
@@ -76,12 +70,12 @@ https://twice.test/other,u,secret6
 }
 
 func TestManyPasswordsAreImportedAndCleared(t *testing.T) {
-	s := withoutPasswords(t)
+	s := shared(t)
 	s.OK("chrome.password.import", args{"file": file("passwords.csv", manyPasswords(60))})
 	expect(t, "imported", s.OK("chrome.password.list", nil).Text("count"), "60")
 	expect(t, "the last", s.OK("chrome.password.reveal", args{"url": "https://site59.test"}).Text("password"), "password59")
 	s.Fails(surface.TooLarge, "chrome.password.import", args{"file": file("passwords.csv", manyPasswords(3001))})
-	expect(t, "cleared", withoutPasswords(t).OK("chrome.password.list", nil).Text("count"), "0")
+	expect(t, "cleared", shared(t).OK("chrome.password.list", nil).Text("count"), "0")
 }
 
 func manyPasswords(count int) string {
@@ -93,7 +87,7 @@ func manyPasswords(count int) string {
 }
 
 func TestChangingOneSitesPasswordLeavesThatOfARelatedSite(t *testing.T) {
-	s := withoutPasswords(t)
+	s := shared(t)
 	for _, host := range []string{"a", "b", "c"} {
 		s.OK("chrome.password.add", args{"url": "https://" + host + ".example.com/", "username": "u", "password": "same"})
 	}
@@ -111,7 +105,7 @@ const signIn = `<form action="/in"><input name="user" id="user"><input name="pas
 
 // The site is on loopback, which Chrome trusts as it does https. On plain http it would fill nothing anyway.
 func TestChromeItselfGivesNoPageASavedPassword(t *testing.T) {
-	s := withoutPasswords(t)
+	s := shared(t)
 	site := s.Serve()
 	s.OK("chrome.password.add", args{"url": site.URL, "username": "clerk", "password": "not-for-scripts"})
 	s.Open(site.Page("/", signIn))
@@ -123,7 +117,7 @@ func TestChromeItselfGivesNoPageASavedPassword(t *testing.T) {
 }
 
 func TestAFilledPasswordReachesItsSiteAndNoResult(t *testing.T) {
-	s := withoutPasswords(t)
+	s := shared(t)
 	const secret = "only-for-the-site"
 	site, other := s.Serve(), s.Serve()
 	received := make(chan string, 1)
@@ -161,7 +155,7 @@ func TestAFilledPasswordReachesItsSiteAndNoResult(t *testing.T) {
 }
 
 func TestNoCommandOpensOrUsesAPrivilegedPageOrAFile(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	own := filepath.Join(t.TempDir(), "own.txt")
 	must(t, os.WriteFile(own, []byte("the host's"), 0o600))
 	for _, address := range []string{"file://" + own, "chrome://password-manager/passwords", "javascript:alert(1)", "view-source:" + demo} {

@@ -8,12 +8,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/ahcp-mesh/ahcp/services/executor/chrome/chrometest"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
 
 func TestEverySettingThatIsListedCanBeChangedUnlessItGuardsTheSession(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	for _, setting := range s.OK("chrome.settings.list", nil).Get("settings").List() {
 		key, was := setting.Text("key"), jsontext.Value(setting.Get("value"))
 		if setting.Text("read_only") == "true" {
@@ -33,7 +32,7 @@ func TestEverySettingThatIsListedCanBeChangedUnlessItGuardsTheSession(t *testing
 }
 
 func TestSettingsReachPages(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	for key, value := range map[string]any{"intl.selected_languages": "de-DE,en", "webkit.webprefs.default_font_size": 21} {
 		defer s.OK("chrome.settings.set", args{"key": key, "value": jsontext.Value(s.OK("chrome.settings.get", args{"key": key}).Get("value"))})
 		s.OK("chrome.settings.set", args{"key": key, "value": value})
@@ -42,7 +41,7 @@ func TestSettingsReachPages(t *testing.T) {
 }
 
 func TestSitePermissionsTakeEffectOnOneOrigin(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	site, other := s.Serve(), s.Serve()
 	const asks = `<script>navigator.permissions.query({name: "geolocation"}).then((p) => report(p.state))</script>`
 	s.OK("chrome.site_permission.set", args{"url": site.Page("/", asks), "permission": "location", "setting": "allow"})
@@ -63,7 +62,7 @@ func TestSitePermissionsTakeEffectOnOneOrigin(t *testing.T) {
 }
 
 func TestSearchEnginesRefuseWhatTheSettingsPageWould(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	current := s.OK("chrome.search_engine.list", nil).Text("search_engines.0.keyword")
 	s.Fails(surface.CommandFailed, "chrome.search_engine.remove", args{"keyword": current})
 	s.Fails(surface.CommandFailed, "chrome.search_engine.add", args{"name": "Twin", "keyword": current, "url": demo + "/?q=%s"})
@@ -72,7 +71,7 @@ func TestSearchEnginesRefuseWhatTheSettingsPageWould(t *testing.T) {
 }
 
 func TestAddressesKeepWhatWasGiven(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	in := args{"name": "Shop Counter", "street": "1 Quay\nUnit 2", "country": "DE", "phone": "+49 30 901820", "email": "shop@leaf.test"}
 	id := s.OK("chrome.address.save", in).Text("id")
 	expect(t, "the same again", s.OK("chrome.address.save", in).Text("id"), id)
@@ -83,7 +82,7 @@ func TestAddressesKeepWhatWasGiven(t *testing.T) {
 }
 
 func TestCookiesAreThoseThatSitesGet(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	site := s.Serve()
 	site.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) {
 		http.SetCookie(w, &http.Cookie{Name: "theirs", Value: "2", Path: "/deep", HttpOnly: true})
@@ -105,7 +104,7 @@ func TestCookiesAreThoseThatSitesGet(t *testing.T) {
 }
 
 func TestClearingSparesWhatIsOlderOrNotTicked(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	s.OK("chrome.cookie.set", args{"url": demo, "name": "spared", "value": "1"})
 	s.Open(demo + "/?clearing=old")
 	since := time.Now()

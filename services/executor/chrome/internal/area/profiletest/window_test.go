@@ -9,7 +9,7 @@ import (
 )
 
 func TestTabsAreListedAndGroupedInStripOrder(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	first := s.Open(demo).Text("tab_id")
 	second, third := s.OK("chrome.tab.open", nil).Text("tab_id"), s.OK("chrome.tab.open", nil).Text("tab_id")
 	order := func() string { return column(s.OK("chrome.tab.list", nil).Get("tabs"), "tab_id") }
@@ -37,7 +37,7 @@ func TestTabsAreListedAndGroupedInStripOrder(t *testing.T) {
 }
 
 func TestAnIncognitoWindowKeepsToItself(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	normal := s.Open(demo).Text("tab_id")
 	s.OK("chrome.window.open", args{"incognito": true, "url": demo + "/?incognito"})
 	s.OK("chrome.page.evaluate", args{"expression": "document.cookie = 'private=yes'"})
@@ -55,7 +55,7 @@ func TestAnIncognitoWindowKeepsToItself(t *testing.T) {
 }
 
 func TestTheLastWindowCanCloseAndAPageCanObject(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	site := s.Show(`<button>Edit</button><script>onbeforeunload = (e) => e.preventDefault()</script>`)
 	s.OK("chrome.page.click", args{"selector": "button"})
 	asked := s.OK("chrome.window.close", nil)
@@ -68,7 +68,7 @@ func TestTheLastWindowCanCloseAndAPageCanObject(t *testing.T) {
 }
 
 func TestAWindowTakesTheSizeGiven(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	s.OK("chrome.window.open", args{"url": demo})
 	w := s.OK("chrome.window.set_bounds", args{"left": 30, "top": 40, "width": 640, "height": 480})
 	expect(t, "the size", w.Text("width")+" "+w.Text("height"), "640 480")
@@ -89,7 +89,7 @@ func lookAround(s *chrometest.Session, tabID string) {
 }
 
 func TestReadingLeavesThePersonsTabInFront(t *testing.T) {
-	s := chrometest.Shared(t)
+	s := shared(t)
 	behind := s.Open(demo).Text("tab_id")
 	s.OK("chrome.tab.open", nil)
 	lookAround(s, behind)
