@@ -19,7 +19,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/renameio/v2"
+	"github.com/natefinch/atomic"
 
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/browser"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/launch"
@@ -169,7 +169,7 @@ func (k Book[C]) replace(profile launch.Profile, entries []entry[C]) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(k.Path(profile), lines, 0o600)
+	return atomic.WriteFile(k.Path(profile), bytes.NewReader(lines))
 }
 
 func stamped[C any](changes []C, at time.Time) (entries []entry[C]) {

@@ -14,7 +14,7 @@ import (
 	"github.com/chromedp/cdproto/extensions"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/renameio/v2"
+	"github.com/natefinch/atomic"
 
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/area/preferences"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/browser"
@@ -166,7 +166,7 @@ func takeOver(ctx context.Context, b *browser.Browser, id, dir string, manifest 
 		return now.shown().Enabled && !now.FileAccess.IsActive, err
 	})
 	if err == nil {
-		err = renameio.WriteFile(filepath.Join(dir, manifestName), manifest, 0o600)
+		err = atomic.WriteFile(filepath.Join(dir, manifestName), bytes.NewReader(manifest))
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package bookmark
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/renameio/v2"
+	"github.com/natefinch/atomic"
 
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/extension"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/journal"
@@ -97,7 +98,7 @@ func patchFile(profile launch.Profile, outcomes []outcome) error {
 	if data, err = json.Marshal(file); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, data, 0o600)
+	return atomic.WriteFile(path, bytes.NewReader(data))
 }
 
 // tree has every node by its id.

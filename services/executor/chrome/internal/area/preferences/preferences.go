@@ -2,6 +2,7 @@
 package preferences
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/renameio/v2"
+	"github.com/natefinch/atomic"
 
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/browser"
 	"github.com/ahcp-mesh/ahcp/services/executor/chrome/internal/command"
@@ -104,7 +105,7 @@ func set(object jsontext.Value, path []string, value jsontext.Value) (patched js
 // write keeps the file's date, by which the journals tell what Chrome has written.
 func write(path string, document []byte) error {
 	before, missing := os.Stat(path)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, document, 0o600)); err != nil || missing != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), atomic.WriteFile(path, bytes.NewReader(document))); err != nil || missing != nil {
 		return err
 	}
 	return os.Chtimes(path, before.ModTime(), before.ModTime())
