@@ -70,7 +70,8 @@ func Start(ctx context.Context, o Options) (*Process, error) {
 	p.In, p.Out = in, out
 	p.cmd.Stderr = log
 	p.cmd.ExtraFiles = []*os.File{commands, replies, lock} // Chrome reads descriptor 3 and writes 4.
-	p.cmd.Env = withoutHostSettings(os.Environ())
+	// A crash dump holds a page's memory, so it belongs in the profile and not in the user's own Chrome folder.
+	p.cmd.Env = append(withoutHostSettings(os.Environ()), "BREAKPAD_DUMP_LOCATION="+o.Profile.Path("crashes"))
 	ownGroup(p.cmd)
 	if err := p.cmd.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("running the browser: %w", err), in.Close(), out.Close())

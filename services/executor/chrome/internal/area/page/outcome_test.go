@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -270,6 +271,10 @@ func TestACrashedTabIsReportedOnceAndLoadedAgain(t *testing.T) {
 	ref, tab := a.ref(`"Go"`), a.Browser().Current()
 	protocol.Post(tab.Session, cdppage.Crash, struct{}{})
 	chrometest.Eventually(t, "the list shows the crash", func() bool { return a.OK("chrome.tab.list", nil).Text("tabs.0.crashed") == "true" })
+	chrometest.Eventually(t, "the dump is in the profile", func() bool {
+		dumps, _ := filepath.Glob(a.Browser().Profile.Path("crashes", "*", "*.dmp"))
+		return len(dumps) > 0
+	})
 	has(t, a.Fails(surface.SessionLost, "chrome.page.click", args{"ref": ref}).Message, "crashed", "loaded again")
 	a.refused("click", args{"ref": ref}, "Read the page again")
 	a.click(`"Go"`)
