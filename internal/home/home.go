@@ -40,6 +40,9 @@ func (d Dir) Chrome() string { return d.Path("chrome") }
 // Log is the log of a host that a client command started.
 func (d Dir) Log() string { return d.Path("host.log") }
 
+// Settings holds the flags that outlast the host that was given them.
+func (d Dir) Settings() string { return d.Path("settings.json") }
+
 // Token is the file that holds one of the tokens that the first start writes.
 func (d Dir) Token(name string) string { return d.Path("tokens", name) }
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -164,8 +165,17 @@ func spawnHost(dir home.Dir) (exited <-chan error, err error) {
 		return nil, err
 	}
 	defer log.Close()
-	serve := exec.Command(self, "serve", "--any-port")
+	serve := exec.Command(self, "serve", "--any-port", "--resume")
 	serve.Dir, serve.Env = string(dir), append(os.Environ(), "AGENTX_HOME="+string(dir))
+	// The host works in its own folder, and the user's paths start from this one.
+	for _, name := range []string{"AHCP_SURFACE", "AHCP_TLS_CERT", "AHCP_TLS_KEY", "AHCP_CHROME"} {
+		if path := os.Getenv(name); path != "" && (name != "AHCP_CHROME" || filepath.Base(path) != path) {
+			if path, err = filepath.Abs(path); err != nil {
+				return nil, err
+			}
+			serve.Env = append(serve.Env, name+"="+path)
+		}
+	}
 	serve.Stderr, serve.SysProcAttr = log, detached()
 	if err := serve.Start(); err != nil {
 		return nil, err

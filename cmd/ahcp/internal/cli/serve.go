@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +21,8 @@ func (a *app) serveCommand() *cobra.Command {
 	config := mesh.Config{Chrome: &mesh.Chrome{}}
 	var level slog.Level
 	var surfaces []string
+	var resume bool
+	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a host: the gateway, the registry, the validator and Chrome, on embedded NATS",
@@ -27,11 +31,18 @@ func (a *app) serveCommand() *cobra.Command {
 Its state is in $AGENTX_HOME. Each flag can also be set by a variable: --allow-host by AHCP_ALLOW_HOST, and so on.
 That is how to configure a host that "ahcp call" or "ahcp mcp" starts.`,
 		Args: cobra.NoArgs,
-		PreRunE: func(command *cobra.Command, _ []string) error {
-			return errors.Join(fromEnvironment(command.LocalFlags()), config.Mode.Check())
+		PreRunE: func(*cobra.Command, []string) error {
+			return errors.Join(fromEnvironment(flags), config.Mode.Check())
 		},
 		RunE: a.action(func(ctx context.Context, _ []string) (err error) {
 			if config.Home, err = home.Find(); err != nil {
+				return err
+			}
+			kept, err := readSettings(config.Home)
+			if err != nil {
+				return err
+			}
+			if kept, err = kept.inherit(flags, resume); err != nil {
 				return err
 			}
 			config.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
@@ -39,14 +50,14 @@ That is how to configure a host that "ahcp call" or "ahcp mcp" starts.`,
 			if config.Executors, err = a.adapters(surfaces, config.Logger); err != nil {
 				return err
 			}
-			return serve(ctx, config)
+			return serve(ctx, config, kept)
 		}),
 	}
-	flags := command.Flags()
-	flags.SortFlags = false
+	flags.SortFlags, command.Flags().SortFlags = false, false
 	flags.StringVar(&config.HTTP, "http", mesh.DefaultHTTP, "the address for HTTP and MCP; port 0 takes a free one")
 	flags.StringVar(&config.GRPC, "grpc", mesh.DefaultGRPC, "the address for gRPC")
 	flags.BoolVar(&config.AnyPort, "any-port", false, "take a free port if the one that was asked for is in use")
+	flags.BoolVar(&resume, "resume", false, "keep the restrictions and approval settings of the last start without this flag")
 	flags.StringVar((*string)(&config.Mode), "mode", "", "guarded (the default: high commands need approval), open or read-only")
 	flags.StringSliceVar(&config.AllowHosts, "allow-host", nil, "an exception to the network guard: HOST[:PORT] or CIDR")
 	flags.BoolVar(&config.OnlyAllowedHosts, "only-allowed-hosts", false, "refuse every other destination, public ones too")
@@ -72,9 +83,10 @@ That is how to configure a host that "ahcp call" or "ahcp mcp" starts.`,
 
 	flags.DurationVar(&config.ApprovalTTL, "approval-ttl", 0, "how long a request waits, an approval lasts and a denial stands (default 30m)")
 	flags.StringVar(&config.Webhook.URL, "approval-webhook", "", "post each change of an approval to this URL, signed with keys/webhook")
-	flags.DurationVar(&config.AuditRetention, "audit-retention", 0, "how long audit events are kept, 48h at least (default 2160h: 90 days)")
+	flags.DurationVar(&config.AuditRetention, retentionFlag, 0, "how long audit events are kept, 48h at least (default: as before, at first 90 days)")
 	flags.StringVar(&config.NATS, "nats-listen", "", "let subscribers to the audit and approval subjects connect at this address")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
+	command.Flags().AddFlagSet(flags)
 	return command
 }
 
@@ -91,16 +103,23 @@ func fromEnvironment(flags *pflag.FlagSet) error {
 			if err := flag.Value.Set(value); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", name, err))
 			}
+			flag.Changed = true
 		}
 	})
 	return errors.Join(failures...)
 }
 
-func serve(ctx context.Context, config mesh.Config) error {
+func serve(ctx context.Context, config mesh.Config, kept settings) error {
 	host, err := mesh.Start(ctx, config)
 	if err != nil {
 		return untilStopped(ctx, err)
 	}
+	if err := kept.write(config.Home); err != nil {
+		return errors.Join(err, host.Close())
+	}
+	// Starting leaves garbage that an idle host would not collect for minutes. The first collection only empties the pools.
+	runtime.GC()
+	debug.FreeOSMemory()
 	ready := []any{"http", host.HTTP, "grpc", host.GRPC, "home", config.Home}
 	if host.NATS != "" {
 		ready = append(ready, "nats", host.NATS)
