@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
 	"sync"
 	"time"
 
@@ -78,7 +79,7 @@ func (h *lastingHost) serveMCP(ctx context.Context, selection tools.Selection) e
 	// The watch is open before the first list is given, so that no change falls between them.
 	stream := h.openWatch(ctx)
 	watching.Go(func() { h.followChanges(ctx, stream, server.ToolsChanged) })
-	return server.Run(ctx, &mcp.StdioTransport{MaxLineLength: maxText})
+	return server.Run(ctx, mcpserver.Stdio(os.Stdin, os.Stdout, maxText))
 }
 
 // openWatch returns nil if the host does not take the watch.
