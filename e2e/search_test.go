@@ -22,7 +22,7 @@ func TestSearchFindsChromesCommandsByWhatAPersonWouldType(t *testing.T) {
 		}
 		return ids
 	}
-	for file, floor := range map[string]float64{"queries-tuning.tsv": 0.9} {
+	for file, floor := range map[string]float64{"queries-tuning.tsv": 0.9, "queries-held-out.tsv": 0.7} {
 		text, err := os.ReadFile("testdata/" + file)
 		must(t, err)
 		var queries, first, top5, top10 float64
