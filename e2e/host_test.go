@@ -141,3 +141,49 @@ func TestAnExecutorOutlastsARestartOfTheHost(t *testing.T) {
 	m.serve("--grpc", addr)
 	eventually(t, "the executor is back", func() bool { return m.ahcp("call", "echo.say", "--args", `{"text":"again"}`).code == 0 })
 }
+
+func TestAHostThatAClientStartsIsNoLaxerThanTheLastOneServed(t *testing.T) {
+	m := newMachine(t)
+	kept := func() string {
+		text, err := home.Read(m.home.Settings())
+		must(t, err)
+		return text
+	}
+	restartByClient := func() {
+		m.ahcp("stop").ok()
+		m.ahcp("search", "tab").ok()
+	}
+	m.serve("--mode", "read-only", "--audit-retention", "8760h")
+	for range 2 {
+		restartByClient()
+		m.ahcp("status").ok(`"mode":"read-only"`)
+	}
+
+	m.ahcp("stop").ok()
+	m.serve("--mode", "open")
+	restartByClient()
+	if m.ahcp("status").ok(`"mode":"guarded"`); !strings.Contains(kept(), `"audit-retention":"8760h0m0s"`) {
+		t.Errorf("the retention was forgotten: %s", kept())
+	}
+	m.ahcp("stop").ok()
+	must(t, home.Write(m.home.Settings(), `{"format":1,"flags":{"audit-retention":"1h"}}`))
+	m.ahcp("serve").exits(1, "retention is at least")
+	must(t, home.Write(m.home.Settings(), `{"format":2}`))
+	m.ahcp("serve").exits(1, "upgrade ahcp")
+}
+
+func TestAHostThatAClientStartsFindsAFileInTheClientsFolder(t *testing.T) {
+	newMachine(t).with("AHCP_SURFACE=../surfaces/git/git.surface.yaml").ahcp("search", "git commit").ok(`"git.`)
+}
+
+func TestWordsAreArgumentsWhateverElseIsGiven(t *testing.T) {
+	m := newMachine(t)
+	m.serve()
+	m.echo()
+	for _, none := range []string{"null", " ", "{}"} {
+		m.ahcp("call", "echo.say", "--args", none, "text=kept").ok(`"text":"kept"`)
+	}
+	m.with("AHCP_TOKEN=wrong").ahcp("call", "echo.say", "text=a").exits(1, "ahcp.unauthenticated", `"command_id":"echo.say"`)
+	m.ahcp("audit", "list", "--code", "unauthenticated").ok(`"command_id":"echo.say"`)
+	m.ahcp("audit", "list", "--code", "denied").exits(1, "not a result code")
+}

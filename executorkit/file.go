@@ -24,14 +24,22 @@ func (c Call) Open(ctx context.Context, file surface.File) (io.ReadCloser, error
 	case !inline && c.artifacts == nil:
 		return nil, surface.Errorf(surface.NotFound, "there is no artifact %q without a host", file.ArtifactID)
 	case !inline:
-		_, content, err := wire.Download(ctx, c.artifacts, c.Session.Agent, file.ArtifactID)
+		stored, content, err := wire.Download(ctx, c.artifacts, c.Session.Agent, file.ArtifactID)
+		if err == nil && file.Size != 0 && file.Size != stored.Size {
+			content.Close()
+			return nil, wrongSize(file, stored.Size)
+		}
 		return content, err
 	case len(file.Data) > surface.MaxInlineFile:
 		return nil, surface.Errorf(surface.TooLarge, "the file %q is over 1 MiB: upload it as an artifact and pass its artifact_id", file.Name)
 	case file.Size != 0 && file.Size != int64(len(file.Data)):
-		return nil, surface.Errorf(surface.InvalidArgument, "the file %q has %d bytes of data, not %d", file.Name, len(file.Data), file.Size)
+		return nil, wrongSize(file, int64(len(file.Data)))
 	}
 	return io.NopCloser(bytes.NewReader(file.Data)), nil
+}
+
+func wrongSize(file surface.File, actual int64) error {
+	return surface.Errorf(surface.InvalidArgument, "the file %q has %d bytes of data, not %d", file.Name, actual, file.Size)
 }
 
 // Save makes a file for the output: inline if it is small, or else an artifact that only the caller can fetch.

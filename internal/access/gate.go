@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"path"
 	"runtime/debug"
-	"time"
 
 	middleware "github.com/grpc-ecosystem/go-grpc-middleware/v2"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
@@ -19,9 +18,6 @@ import (
 	"github.com/ahcp-mesh/ahcp/internal/wire"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
-
-// recheckEvery is how soon a stream ends after its token does.
-const recheckEvery = 500 * time.Millisecond
 
 // Gate stands before every RPC.
 type Gate struct {
@@ -87,7 +83,7 @@ func (g *Gate) stream(server any, stream grpc.ServerStream, info *grpc.StreamSer
 	defer end(nil)
 	defer context.AfterFunc(g.open, func() { end(surface.Errorf(surface.Unavailable, "the host is stopping")) })()
 	if !rule.open {
-		go func() { end(g.awaitRevocation(ctx)) }()
+		go func() { end(g.authenticator.AwaitEnd(ctx, tokenOf(ctx))) }()
 	}
 
 	wrapped := middleware.WrapServerStream(stream)
@@ -98,22 +94,8 @@ func (g *Gate) stream(server any, stream grpc.ServerStream, info *grpc.StreamSer
 	return g.toStatus(info.FullMethod, err)
 }
 
-// awaitRevocation returns why the caller's token is no longer good, or nil when ctx ends.
-func (g *Gate) awaitRevocation(ctx context.Context) error {
-	for tick := time.Tick(recheckEvery); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick:
-			if _, err := g.authenticate(ctx); surface.CodeOf(err) == surface.Unauthenticated {
-				return err
-			}
-		}
-	}
-}
-
-func (g *Gate) authenticate(ctx context.Context) (*auth.Principal, error) {
-	return g.authenticator.Authenticate(ctx, wire.BearerToken(wire.Header(ctx, wire.HeaderAuthorization)))
+func tokenOf(ctx context.Context) string {
+	return wire.BearerToken(wire.Header(ctx, wire.HeaderAuthorization))
 }
 
 // admit returns a context that carries the caller.
@@ -121,7 +103,7 @@ func (g *Gate) admit(ctx context.Context, method string, rule rule) (context.Con
 	if rule.open {
 		return ctx, nil
 	}
-	principal, err := g.authenticate(ctx)
+	principal, err := g.authenticator.Authenticate(ctx, tokenOf(ctx))
 	if err == nil {
 		ctx = auth.NewContext(ctx, principal)
 		if _, listed := g.table[method]; !listed || !principal.Is(auth.Admin, auth.Mesh) && !principal.Is(rule.roles...) {

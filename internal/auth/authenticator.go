@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -44,6 +45,23 @@ func (a *Authenticator) Authenticate(ctx context.Context, token string) (*Princi
 		return nil, surface.Errorf(surface.Unauthenticated, "the token has expired: get a new one")
 	}
 	return principal, err
+}
+
+// recheckEvery is how soon a stream ends after its token does.
+const recheckEvery = 500 * time.Millisecond
+
+// AwaitEnd returns why a token is no longer good, or nil when ctx ends.
+func (a *Authenticator) AwaitEnd(ctx context.Context, token string) error {
+	for tick := time.Tick(recheckEvery); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+			if _, err := a.Authenticate(ctx, token); surface.CodeOf(err) == surface.Unauthenticated {
+				return err
+			}
+		}
+	}
 }
 
 // Mint returns a token that is stored nowhere and that every process with the host key accepts. It cannot be revoked,

@@ -138,6 +138,9 @@ func (o *OIDC) principal(token *oidc.IDToken, claims map[string]any) (*Principal
 			return nil, surface.Errorf(surface.PermissionDenied, "the JWT's claim %q grants no command", o.config.AllowClaim)
 		}
 	}
+	if err := p.checkGrants(surface.PermissionDenied); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 

@@ -34,7 +34,7 @@ type Principal struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
 	AGIN string `json:"agin_id"`
-	// Allow holds globs of the commands that it may call, publish or serve. Empty means no such limit.
+	// Allow holds globs of the commands that it may call, approve, publish or serve. Empty means no such limit.
 	Allow     []string  `json:"allow,omitempty"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	// Preapproved means that an operator has approved, in advance, every command that Allow matches. Deny rules still apply.
@@ -44,6 +44,14 @@ type Principal struct {
 // Granted reports whether the principal's grants cover a command.
 func (p *Principal) Granted(commandID string) bool {
 	return len(p.Allow) == 0 || surface.MatchAny(p.Allow, commandID)
+}
+
+// checkGrants refuses grants that would look like a limit and be none.
+func (p *Principal) checkGrants(code surface.Code) error {
+	if len(p.Allow) > 0 && p.Is(Admin, Auditor) {
+		return surface.Errorf(code, "grants cannot limit the role %s, which sees the whole host: leave them out, or use another role", p.Role)
+	}
+	return nil
 }
 
 // Is reports whether the principal has one of the roles.

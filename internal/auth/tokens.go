@@ -154,5 +154,5 @@ func check(p Principal) error {
 			return surface.Errorf(surface.InvalidArgument, `%q is not a grant: give one command id, in which "*" may stand for any text`, glob)
 		}
 	}
-	return nil
+	return p.checkGrants(surface.InvalidArgument)
 }

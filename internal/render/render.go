@@ -3,6 +3,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,10 +28,11 @@ func Envelope(e surface.Envelope) (string, []surface.File) {
 			w.block(details)
 		}
 	}
-	if w.Len() == 0 {
-		return "ok", nil
+	text := cmp.Or(w.String(), "ok")
+	if e.Replayed {
+		text = "[replayed: the stored result of the first call with this id]\n" + text
 	}
-	return w.String(), w.files
+	return text, w.files
 }
 
 type writer struct {

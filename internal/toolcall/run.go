@@ -57,8 +57,12 @@ func Run(ctx context.Context, caller Caller, text []byte, defaults surface.Reque
 		result.Envelopes = append(result.Envelopes, caller.Refuse(ctx, requests[len(requests)-1], err))
 		return result
 	}
-	for _, request := range requests {
-		if result.Envelopes = append(result.Envelopes, caller.Call(ctx, request)); !result.Last().OK {
+	for i, request := range requests {
+		envelope := caller.Call(ctx, request)
+		if !envelope.OK && slices.ContainsFunc(requests[:i], func(r surface.Request) bool { return r.CallID == "" }) {
+			envelope.Message += fmt.Sprintf(". This is tool call %d, and those before it would run again: send only the rest", i+1)
+		}
+		if result.Envelopes = append(result.Envelopes, envelope); !envelope.OK {
 			break
 		}
 	}
@@ -68,16 +72,21 @@ func Run(ctx context.Context, caller Caller, text []byte, defaults surface.Reque
 // CallAny is the tool that calls a command which is not listed as a tool.
 const CallAny = "ahcp_call"
 
-// Unwrap turns a call of CallAny into the call that it asks for, and leaves any other as it is.
+// Unwrap turns a call of CallAny into the call that it asks for, and leaves any other as it is. The arguments of CallAny are
+// a model's, so they cannot replace a call id or a session that the model's runtime has set.
 func Unwrap(request *surface.Request) error {
 	if request.CommandID != CallAny && request.CommandID != surface.Reserved+".call" {
 		return nil
 	}
-	inner := request.Args
+	outer, inner := *request, request.Args
 	if request.Args = nil; len(inner) == 0 {
 		inner = []byte("{}")
 	}
-	return Read(inner, "command_id", request)
+	err := Read(inner, "command_id", request)
+	if request.CallID = cmp.Or(outer.CallID, request.CallID); err == nil && outer.Session != "" && request.Session != outer.Session {
+		return surface.Errorf(surface.InvalidArgument, `this call's session is %.256q: leave out "session"`, outer.Session)
+	}
+	return err
 }
 
 func readToolCall(text []byte, request *surface.Request) error {

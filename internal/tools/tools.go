@@ -103,7 +103,8 @@ func describe(command *ahcpv1.CommandInfo, selection Selection) Tool {
 	return t
 }
 
-// CallAny is the tool that calls a command which is not listed.
+// CallAny is the tool that calls a command which is not listed. It offers no call id, since a model would use "1" in every
+// conversation, and be given the first one's result.
 func CallAny() Tool {
 	return Tool{
 		Name:        toolcall.CallAny,
@@ -111,7 +112,6 @@ func CallAny() Tool {
 		InputSchema: jsontext.Value(`{"type":"object","properties":{` +
 			`"command_id":{"type":"string"},` +
 			`"args":{"type":"object"},` +
-			`"call_id":{"type":"string","description":"A repeat with the same id never runs twice."},` +
 			`"session":{"type":"string"},` +
 			`"timeout_ms":{"type":"integer"}` +
 			`},"required":["command_id"],"additionalProperties":false}`),

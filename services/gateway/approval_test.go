@@ -267,3 +267,46 @@ func TestEveryWatcherHearsOfAnApproval(t *testing.T) {
 		must(t, deny(t, h.Admin, id, "no"))
 	}
 }
+
+func TestAnApproverWithGrantsSeesAndDecidesOnlyThoseCommands(t *testing.T) {
+	h, _ := startLab(t, mesh.Config{})
+	token := h.Token("lead", auth.Approver, "lab.erase")
+	other, own := held(t, h.Agent, request("lab.reveal", "", "")), held(t, h.Agent, request("lab.erase", "", ""))
+	if list := h.Fetch("GET", "/ahcp/v1/approvals", token, "").Body; strings.Contains(list, other) || !strings.Contains(list, own) {
+		t.Errorf("the list is %s", list)
+	}
+	lead := h.Client(token)
+	watch, err := ahcpv1.NewApprovalServiceClient(lead.Conn()).WatchApprovals(t.Context(), &ahcpv1.WatchApprovalsRequest{})
+	must(t, err)
+	if first, err := watch.Recv(); err != nil || first.GetApproval().GetId() != own {
+		t.Errorf("the watch began with %v, %v", first, err)
+	}
+	wantCode(t, approve(t, lead, other), surface.PermissionDenied)
+	wantCode(t, deny(t, lead, other, ""), surface.PermissionDenied)
+	must(t, approve(t, lead, own))
+
+	for _, role := range []string{"admin", "auditor"} {
+		request := &ahcpv1.CreateTokenRequest{Name: "narrow", Role: role, Allow: []string{"lab.*"}}
+		_, err := ahcpv1.NewTokenServiceClient(h.Admin.Conn()).CreateToken(t.Context(), request)
+		if err == nil || !strings.Contains(err.Error(), "grants cannot limit") {
+			t.Errorf("a limited %s: %v", role, err)
+		}
+	}
+}
+
+func TestLargeApprovalsAreBoundedAndShrinkOnceTheyEnd(t *testing.T) {
+	h, _ := startLab(t, mesh.Config{})
+	large := func(n int) string { return `{"value":"` + strconv.Itoa(n) + strings.Repeat("x", 250<<10) + `"}` }
+	var ids []string
+	for n := range 8 {
+		ids = append(ids, held(t, h.Agent, request("lab.erase", large(n), "")))
+	}
+	want(t, h.Call("lab.erase", large(8)), surface.RateLimited, "2 MiB")
+	for _, id := range ids {
+		must(t, deny(t, h.Admin, id, ""))
+	}
+	if list := h.Fetch("GET", "/ahcp/v1/approvals?all=true", h.AdminToken, "").Body; len(list) > 32<<10 || !strings.Contains(list, ids[7]) {
+		t.Errorf("the list has %d bytes", len(list))
+	}
+	held(t, h.Agent, request("lab.erase", large(8), ""))
+}

@@ -50,6 +50,7 @@ func TestAnArtifactBelongsToItsAgent(t *testing.T) {
 	want(t, envelopeOf(t, h.Fetch("GET", path, other, "")), surface.NotFound)
 	want(t, envelopeOf(t, h.Fetch("DELETE", path, other, "")), surface.NotFound)
 	want(t, h.Client(other).Call(t.Context(), request("lab.read", `{"copy":`+string(text)+`}`, "")), surface.NotFound)
+	want(t, h.Call("lab.read", `{"copy":{"name":"a","size":2,"artifact_id":"`+file.ArtifactID+`"}}`), surface.InvalidArgument, "4 bytes")
 
 	h = h.Restart()
 	if got := h.Fetch("GET", path, h.AgentToken, ""); got.Body != "mine" {

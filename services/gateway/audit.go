@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/grpc/metadata"
@@ -15,12 +16,20 @@ import (
 type auditService struct{ trail *audit.Trail }
 
 func (s auditService) ListEvents(ctx context.Context, request *ahcpv1.ListEventsRequest) (*ahcpv1.ListEventsResponse, error) {
-	events, next, err := s.trail.List(ctx, eventFilter(request.GetFilter()), pageSize(request.GetPageSize()), request.GetCursor())
+	filter, err := eventFilter(request.GetFilter())
+	if err != nil {
+		return nil, err
+	}
+	events, next, err := s.trail.List(ctx, filter, pageSize(request.GetPageSize()), request.GetCursor())
 	return &ahcpv1.ListEventsResponse{Events: events, NextCursor: next}, err
 }
 
 func (s auditService) StreamEvents(request *ahcpv1.StreamEventsRequest, stream ahcpv1.AuditService_StreamEventsServer) error {
-	return s.trail.Stream(stream.Context(), eventFilter(request.GetFilter()), request.GetFollow(),
+	filter, err := eventFilter(request.GetFilter())
+	if err != nil {
+		return err
+	}
+	return s.trail.Stream(stream.Context(), filter, request.GetFollow(),
 		func() error { return stream.SendHeader(metadata.MD{}) },
 		func(lines []byte) error { return stream.Send(&ahcpv1.StreamEventsResponse{Lines: lines}) })
 }
@@ -34,10 +43,17 @@ func (s auditService) GetCheckpoint(ctx context.Context, _ *ahcpv1.GetCheckpoint
 	return &ahcpv1.GetCheckpointResponse{Document: document}, err
 }
 
-func eventFilter(f *ahcpv1.EventFilter) audit.Filter {
-	filter := audit.Filter{Agent: f.GetAgent(), Command: f.GetCommand(), Type: f.GetType(), CallID: f.GetCallId(), Code: surface.Code(f.GetCode())}
+func eventFilter(f *ahcpv1.EventFilter) (audit.Filter, error) {
+	filter := audit.Filter{Agent: f.GetAgent(), Command: f.GetCommand(), Type: f.GetType(), CallID: f.GetCallId()}
 	if f.GetSince() != nil {
 		filter.Since = f.GetSince().AsTime()
 	}
-	return filter
+	if f.GetCode() == "" {
+		return filter, nil
+	}
+	filter.Code = surface.Code("ahcp." + strings.TrimPrefix(f.GetCode(), "ahcp."))
+	if _, known := filter.Code.Info(); !known {
+		return filter, surface.Errorf(surface.InvalidArgument, "%.64q is not a result code, as ahcp.permission_denied is", f.GetCode())
+	}
+	return filter, nil
 }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/ahcp-mesh/ahcp/client"
+	"github.com/ahcp-mesh/ahcp/internal/wire"
 	"github.com/ahcp-mesh/ahcp/services/mesh"
 	"github.com/ahcp-mesh/ahcp/surface"
 )
@@ -81,4 +82,28 @@ func TestAToolCallWhoseReplyIsLostGetsItsResultWithoutRunningAgain(t *testing.T)
 	close(l.release)
 	want(t, <-done, surface.OK, `"replayed":true`)
 	l.wantRuns(t, 1)
+}
+
+func TestAModelCannotReplaceItsRuntimesCallIDOrSession(t *testing.T) {
+	h, l := startLab(t, mesh.Config{})
+	wrapped := request("ahcp_call", `{"command_id":"lab.write","call_id":"inner"}`, "outer")
+	want(t, h.Agent.RunTool(t.Context(), wrapped), surface.OK, `"call_id":"outer"`)
+	if text, _ := client.ForModel(h.Agent.RunTool(t.Context(), wrapped)); !strings.HasPrefix(text, "[replayed") {
+		t.Errorf("of a repeat a model reads %q", text)
+	}
+	wrapped = surface.Request{CommandID: "ahcp_call", Args: []byte(`{"command_id":"lab.write","session":"other"}`), Session: "mine"}
+	want(t, h.Agent.RunTool(t.Context(), wrapped), surface.InvalidArgument, "session")
+	l.wantRuns(t, 1)
+}
+
+func TestAnArrayThatStopsSaysWhetherItIsSafeToSendAgain(t *testing.T) {
+	h, _ := startLab(t, mesh.Config{})
+	const array, warning = `[{"tool_name":"lab_write"},{"tool_name":"lab_erase"}]`, "would run again"
+	if got := h.Fetch("POST", "/ahcp/v1/tool_calls", h.AgentToken, array); !strings.Contains(got.Body, warning) {
+		t.Errorf("without a call id: %s", got.Body)
+	}
+	if got := h.Fetch("POST", "/ahcp/v1/tool_calls", h.AgentToken, array, wire.HeaderCallID, "plan"); got.Status != 428 || strings.Contains(got.Body, warning) {
+		t.Errorf("with one: %+v", got)
+	}
+	want(t, envelopeOf(t, h.Fetch("POST", "/ahcp/v1/tool_calls", "wrong", "[]")), surface.Unauthenticated)
 }

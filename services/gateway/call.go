@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/ahcp-mesh/ahcp/executorkit"
 	"github.com/ahcp-mesh/ahcp/internal/audit"
 	"github.com/ahcp-mesh/ahcp/internal/auth"
+	"github.com/ahcp-mesh/ahcp/internal/strictjson"
 	"github.com/ahcp-mesh/ahcp/internal/wire"
 	"github.com/ahcp-mesh/ahcp/services/gateway/approval"
 	"github.com/ahcp-mesh/ahcp/services/gateway/catalog"
@@ -37,6 +39,8 @@ type call struct {
 	command *catalog.Command
 	args    arguments
 	event   audit.Event
+	// unnamed is set if the host made up the call's id, which no earlier call can then have.
+	unnamed bool
 	// audited is set once the call's record has taken over its audit event.
 	audited bool
 }
@@ -56,7 +60,12 @@ func (g *Gateway) serve(ctx context.Context, c *call) surface.Envelope {
 	if err != nil {
 		envelope = g.failure(c, err)
 		// Only the host's own messages are audited. An executor's may quote a secret, even one from an earlier call.
-		c.event.Failed(envelope.Code, envelope.Message)
+		message := envelope.Message
+		if envelope.Code == surface.InvalidArgument {
+			// So may what follows the colon here, which names places in the arguments.
+			message, _, _ = strings.Cut(message, ": ")
+		}
+		c.event.Failed(envelope.Code, message)
 	}
 	if !c.audited {
 		g.config.Trail.Record(c.eventFor(envelope))
@@ -75,30 +84,9 @@ func (g *Gateway) govern(ctx context.Context, c *call) (none surface.Envelope, e
 	if c.args, err = readArguments(c.Args); err != nil {
 		return none, err
 	}
-	if c.command, err = g.catalog.Resolve(c.CommandID, c.caller.Granted); err != nil {
-		return none, err
-	}
-	c.CommandID, c.Args, c.event.Revision = c.command.ID, c.args.text, c.command.Surface.Revision
-	// The host's own commands only show what the caller may use, so neither grants nor rules apply to them.
-	own := c.command.Surface.Name == surface.Reserved
-	if !own && !c.caller.Granted(c.CommandID) {
-		return none, surface.Errorf(surface.PermissionDenied, "the token's grants do not cover %s; an operator can make one that does", c.CommandID)
-	}
-	if err := c.args.validate(c.command); err != nil {
-		return none, err
-	}
-	// Arguments that are not valid are never audited: a misspelt field may hold a secret.
-	c.event.Args = audit.Abridge(c.args.masked)
-
-	rules := g.policy.Current()
-	var ticket *approval.Ticket
-	if !own {
-		if ticket, err = g.applyPolicy(c, rules); err != nil {
-			return none, err
-		}
-	}
-	if err := g.limiter.Enter(rules, c.caller.AGIN, c.CommandID); err != nil {
-		return none, err
+	ticket, err := g.admit(c)
+	if err != nil {
+		return g.refuseUnlessRun(ctx, c, err)
 	}
 	defer g.limiter.Leave(c.caller.AGIN)
 
@@ -110,6 +98,55 @@ func (g *Gateway) govern(ctx context.Context, c *call) (none surface.Envelope, e
 	}
 	envelope, _ := g.execute(ctx, c)
 	return envelope, nil
+}
+
+// admit checks a call against the catalog, the grants, the policy and the limits. If it passes, it has entered the limiter.
+func (g *Gateway) admit(c *call) (ticket *approval.Ticket, err error) {
+	if c.command, err = g.catalog.Resolve(c.CommandID, c.caller.Granted); err != nil {
+		return nil, err
+	}
+	c.CommandID, c.Args, c.event.Revision = c.command.ID, c.args.text, c.command.Surface.Revision
+	// The host's own commands only show what the caller may use, so neither grants nor rules apply to them.
+	own := c.command.Surface.Name == surface.Reserved
+	if !own && !c.caller.Granted(c.CommandID) {
+		return nil, surface.Errorf(surface.PermissionDenied, "the token's grants do not cover %s; an operator can make one that does", c.CommandID)
+	}
+	if err := c.args.validate(c.command); err != nil {
+		return nil, err
+	}
+	// Arguments that are not valid are never audited: a misspelt field may hold a secret.
+	c.event.Args = audit.Abridge(c.args.masked)
+
+	rules := g.policy.Current()
+	if !own {
+		if ticket, err = g.applyPolicy(c, rules); err != nil {
+			return nil, err
+		}
+	}
+	return ticket, g.limiter.Enter(rules, c.caller.AGIN, c.CommandID)
+}
+
+// refusedWait is how long a refused repeat waits for the first call to end. It is short because no limit counts those that wait.
+const refusedWait = time.Second
+
+// refuseUnlessRun gives a repeat its stored result, whatever has changed since: a refusal would tell the agent that nothing ran.
+func (g *Gateway) refuseUnlessRun(ctx context.Context, c *call, refusal error) (none surface.Envelope, err error) {
+	if c.unnamed || !c.caller.Granted(c.CommandID) {
+		return none, refusal
+	}
+	canonical, err := strictjson.Encode(c.args.value)
+	if err != nil {
+		return none, refusal
+	}
+	ctx, cancel := context.WithTimeout(ctx, refusedWait)
+	defer cancel()
+	switch earlier, err := g.ledger.Replay(ctx, record.Call{Event: c.eventFor(none), Args: canonical}); {
+	case earlier != nil:
+		return *earlier, nil
+	case err != nil && ctx.Err() != nil:
+		return none, g.explainClaim(ctx, c, err)
+	}
+	return none, refusal
 }
 
 func (g *Gateway) authenticate(ctx context.Context, c *call) (err error) {

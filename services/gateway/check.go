@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,7 +20,7 @@ import (
 // nameCall gives the call an id if it has none.
 func (c *call) nameCall() {
 	if c.CallID == "" {
-		c.CallID = surface.NewCallID()
+		c.CallID, c.unnamed = surface.NewCallID(), true
 	}
 }
 
@@ -97,8 +98,15 @@ func (a *arguments) validate(command *catalog.Command) error {
 	if masked, secrets := schemas.Input.Mask(a.value); len(secrets) > 0 {
 		a.masked, err = strictjson.Encode(masked)
 	}
+	if bytes.IndexByte(a.masked, '@') >= 0 {
+		a.masked = urlPassword.ReplaceAll(a.masked, []byte("${1}"+surface.Masked+"@"))
+	}
 	return err
 }
+
+// urlPassword finds the password of a string that is a URL. It matches no character that could make it code, which a caller
+// might otherwise hide from an approver.
+var urlPassword = regexp.MustCompile(`([:,\[]"[a-zA-Z][\w+.-]*://[\w.~%+-]*:)[\w.~%!*+,=:-]+@`)
 
 // maxViolations keeps the answer to a huge bad request small.
 const maxViolations = 100

@@ -108,7 +108,7 @@ func (g *Gateway) writeFailure(w http.ResponseWriter, r *http.Request, err error
 	if !whole {
 		g.config.Logger.Error("a request failed", "path", r.URL.Path, "cause", err)
 	}
-	envelope := surface.Failure("", "", public)
+	envelope := surface.Failure("", surface.NewCallID(), public)
 	g.writeResult(w, r, envelope, envelope.JSON())
 }
 

@@ -54,14 +54,15 @@ func (g *Gateway) postToolCalls(w http.ResponseWriter, r *http.Request) {
 	caller := httpCaller{g, "builtin", r.Header}
 	defaults := surface.Request{CallID: r.Header.Get(wire.HeaderCallID)}
 	limit := int64(toolcall.MaxText)
-	if _, err := g.config.Authenticator.Authenticate(r.Context(), caller.token()); err != nil {
+	_, stranger := g.config.Authenticator.Authenticate(r.Context(), caller.token())
+	if stranger != nil {
 		limit = strangerLimit
 	}
 	var result toolcall.Result
 	if body, err := readBody(w, r, limit); err != nil {
 		result.Envelopes = []surface.Envelope{caller.Refuse(r.Context(), defaults, err)}
-	} else {
-		result = toolcall.Run(r.Context(), caller, body, defaults)
+	} else if result = toolcall.Run(r.Context(), caller, body, defaults); stranger != nil && len(result.Envelopes) == 0 {
+		result = toolcall.Result{Envelopes: []surface.Envelope{caller.Refuse(r.Context(), defaults, stranger)}}
 	}
 	g.writeResult(w, r, result.Last(), result.JSON())
 }

@@ -81,10 +81,18 @@ func (e *mcpEndpoint) evict(id string, _ struct{}) {
 }
 
 func (e *mcpEndpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	caller, err := e.config.Authenticator.Authenticate(r.Context(), wire.BearerToken(r.Header.Get("Authorization")))
+	token := wire.BearerToken(r.Header.Get("Authorization"))
+	caller, err := e.config.Authenticator.Authenticate(r.Context(), token)
 	if err != nil {
 		e.refuse(w, r, err)
 		return
+	}
+	// A stream of notifications lasts only as long as its token.
+	if r.Method == http.MethodGet || r.Header.Get("Mcp-Method") == "subscriptions/listen" {
+		ctx, end := context.WithCancelCause(r.Context())
+		defer end(nil)
+		go func() { end(e.config.Authenticator.AwaitEnd(ctx, token)) }()
+		r = r.WithContext(ctx)
 	}
 	host := mcpserver.Host{Caller: httpCaller{e.Gateway, "mcp", r.Header}, Conn: asSender{e.mesh, r.Header}}
 	if r.URL.RawQuery != "" {

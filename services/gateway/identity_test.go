@@ -1,11 +1,13 @@
 package gateway_test
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -37,6 +39,15 @@ func TestARevokedTokenEndsAtOnceAndItsStreamsWithIt(t *testing.T) {
 	_, err = tokens.CreateToken(t.Context(), &ahcpv1.CreateTokenRequest{Name: "bot", Role: "agent"})
 	wantCode(t, h.Admin.Explain(err), surface.Conflict)
 
+	ctx, cancel := context.WithTimeout(t.Context(), meshtest.Patience)
+	defer cancel()
+	listen, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+h.HTTP+"/mcp", nil)
+	must(t, err)
+	listen.Header.Set("Mcp-Session-Id", "ahcp_elsewhere")
+	notifications, err := bearer(h.AgentToken).RoundTrip(listen)
+	must(t, err)
+	defer notifications.Body.Close()
+
 	for _, name := range []string{"bot", "person", "agent"} {
 		_, err = tokens.RevokeToken(t.Context(), &ahcpv1.RevokeTokenRequest{Name: name})
 		must(t, err)
@@ -44,6 +55,9 @@ func TestARevokedTokenEndsAtOnceAndItsStreamsWithIt(t *testing.T) {
 	want(t, old.Call(t.Context(), request("lab.read", "", "")), surface.Unauthenticated, "revoked")
 	_, err = stream.Recv()
 	wantCode(t, watcher.Explain(err), surface.Unauthenticated)
+	if heard, err := io.ReadAll(notifications.Body); err != nil || !strings.Contains(string(heard), "list_changed") {
+		t.Errorf("MCP's stream gave %q and %v", heard, err)
+	}
 
 	want(t, h.Client(h.Token("bot", auth.Agent)).Call(t.Context(), request("lab.read", "", "")), surface.OK)
 	want(t, old.Call(t.Context(), request("lab.read", "", "")), surface.Unauthenticated)

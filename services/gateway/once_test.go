@@ -153,3 +153,18 @@ func TestWhileAuditCannotBeWrittenNothingWithSideEffectsRunsAndNothingIsLost(t *
 		t.Errorf("%d of the 6 calls were audited", len(audited))
 	}
 }
+
+func TestARepeatGetsItsResultWhateverWouldNowRefuseIt(t *testing.T) {
+	h, l := startLab(t, mesh.Config{})
+	call := func(id string) surface.Envelope {
+		return h.Agent.Call(t.Context(), request("lab.write", `{"value":1}`, id))
+	}
+	setPolicy(t, h, "limits: [{command: lab.write, calls: 1, per: 1h}]")
+	want(t, call("once"), surface.OK)
+	want(t, call("once"), surface.OK, `"replayed":true`)
+	want(t, call("new"), surface.RateLimited)
+	setPolicy(t, h, "mode: read-only")
+	want(t, call("once"), surface.OK, `"replayed":true`)
+	want(t, call("new"), surface.PermissionDenied)
+	l.wantRuns(t, 1)
+}

@@ -46,6 +46,8 @@ func TestAPlantedSecretIsInNoneOfTheHostsFiles(t *testing.T) {
 	want(t, h.Call("lab.write", `{"pasword":"`+secret+`"}`), surface.InvalidArgument)
 	want(t, h.Call("lab.write", `{"password":"`+strings.Repeat(secret, 9)+`"}`), surface.InvalidArgument)
 	want(t, h.Call("lab.write", `{"password":`+secret+`}`), surface.InvalidArgument)
+	want(t, h.Call("lab.write", `{"`+secret+`":1}`), surface.InvalidArgument)
+	want(t, h.Call("lab.write", `{"value":"https://me:`+secret+`@example.com/"}`), surface.OK, secret)
 	want(t, h.Call("lab.wriet", with("")), surface.NotFound)
 	want(t, h.Client(secret).Call(t.Context(), request("lab.write", with(""), "")), surface.Unauthenticated)
 	want(t, h.Agent.Call(t.Context(), surface.Request{CommandID: "lab.write", Args: []byte(with("")), Session: "ruled"}), surface.PermissionDenied)

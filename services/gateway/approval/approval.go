@@ -100,7 +100,10 @@ func (a *approval) shownState() State {
 
 // move takes a step. The event's type is "approval." and the verb.
 func (a *approval) move(to State, verb, gateway string, by *auth.Principal, note string) {
-	a.State = to
+	// An approval that has ended stays in memory for a day, and nobody need read all of it.
+	if a.State = to; !a.open() {
+		a.Args = audit.Abridge(a.Args)
+	}
 	event := audit.NewEvent("approval."+verb, by)
 	event.ApprovalID, event.CallID, event.Message = a.ID, a.CallID, note
 	a.History = append(a.History[max(0, len(a.History)+1-maxHistory):], step{gateway, event})

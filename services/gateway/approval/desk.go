@@ -19,8 +19,9 @@ const (
 	defaultTTL = 30 * time.Minute
 	// keepFor is how long an approval that has ended can still be listed.
 	keepFor = 24 * time.Hour
-	// maxPending keeps one agent from burying the approvers.
-	maxPending = 100
+	// These keep one agent from burying the approvers.
+	maxPending     = 100
+	maxPendingArgs = 2 << 20
 )
 
 // Config is what a desk needs.
@@ -114,14 +115,16 @@ func (t *Ticket) present(ctx context.Context, whenApproved func(*approval)) erro
 
 // request starts a new approval in the place of whatever had ended.
 func (t *Ticket) request(a *approval) error {
-	pending := 0
+	pending, size := 0, len(t.call.Args)
 	for _, other := range t.desk.approvals.All() {
 		if other.Value.Agent == t.call.Agent && other.Value.in(Pending) {
-			pending++
+			pending, size = pending+1, size+len(other.Value.Args)
 		}
 	}
 	if pending >= maxPending {
 		return policy.RateLimited(time.Minute, "the agent has %d calls waiting for approval, which is its limit", maxPending)
+	} else if size > maxPendingArgs {
+		return policy.RateLimited(time.Minute, "the arguments of an agent's calls that wait for approval are at most %d MiB", maxPendingArgs>>20)
 	}
 	t.desk.expire(a)
 	now := time.Now().UTC()

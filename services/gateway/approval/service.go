@@ -23,13 +23,13 @@ func (d *Desk) Register(server grpc.ServiceRegistrar) {
 
 func (d *Desk) show(a *approval) *ahcpv1.Approval { return a.toProto(d.URL(a.ID)) }
 
-// ListApprovals lists approvals, oldest first.
-func (d *Desk) ListApprovals(_ context.Context, request *ahcpv1.ListApprovalsRequest) (*ahcpv1.ListApprovalsResponse, error) {
+// ListApprovals lists the approvals of the commands that the caller's grants cover, oldest first.
+func (d *Desk) ListApprovals(ctx context.Context, request *ahcpv1.ListApprovalsRequest) (*ahcpv1.ListApprovalsResponse, error) {
 	entries := d.approvals.All()
 	slices.SortFunc(entries, func(a, b store.Entry[approval]) int { return a.Value.RequestedAt.Compare(b.Value.RequestedAt) })
 	response := &ahcpv1.ListApprovalsResponse{}
 	for _, entry := range entries {
-		if request.GetAll() || entry.Value.in(Pending) {
+		if (request.GetAll() || entry.Value.in(Pending)) && auth.FromContext(ctx).Granted(entry.Value.CommandID) {
 			response.Approvals = append(response.Approvals, d.show(&entry.Value))
 		}
 	}
@@ -43,7 +43,7 @@ func (d *Desk) WatchApprovals(_ *ahcpv1.WatchApprovalsRequest, stream ahcpv1.App
 	}
 	live := false
 	return d.approvals.Watch(stream.Context(), func(entry store.Entry[approval]) error {
-		if entry.Deleted || !live && !entry.Value.in(Pending) {
+		if entry.Deleted || !live && !entry.Value.in(Pending) || !auth.FromContext(stream.Context()).Granted(entry.Value.CommandID) {
 			return nil
 		}
 		return stream.Send(&ahcpv1.WatchApprovalsResponse{Approval: d.show(&entry.Value)})
@@ -74,6 +74,8 @@ func (d *Desk) decide(ctx context.Context, id string, decision State, note strin
 		switch {
 		case a.ID != id || id == "":
 			return unknown(id)
+		case !person.Granted(a.CommandID):
+			return surface.Errorf(surface.PermissionDenied, "the token's grants do not cover this call's command: ask another approver")
 		case decision == Approved && (person.AGIN == a.Agent || person.Name == a.Requester):
 			return surface.Errorf(surface.PermissionDenied, "a call cannot be approved by whoever made it: ask another approver")
 		case a.in(decision):

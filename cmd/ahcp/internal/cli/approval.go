@@ -97,6 +97,9 @@ func (a *app) printApproval(approval *ahcpv1.Approval) {
 		{"  Side effects", listOr(approval.GetSideEffects(), "none")},
 		{"  Held because", approval.GetReason()},
 	}
+	if principal := approval.GetAgentPrincipal(); principal != "" {
+		rows = append(rows, []string{"  Claims to act for", principal})
+	}
 	if approval.GetDecidedBy() == "" {
 		rows = append(rows, []string{"  Expires", localTime(approval.GetExpiresAt())})
 	} else {

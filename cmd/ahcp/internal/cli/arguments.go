@@ -27,12 +27,16 @@ func checkAssignments(_ *cobra.Command, words []string) error {
 }
 
 // argumentsOf returns what a command takes. For a command that the host does not show, that is nothing known, and calling it says why.
+// The same goes for a token that the host refuses.
 func argumentsOf(ctx context.Context, host *client.Client, commandID string) (portable.Argument, error) {
 	request := &ahcpv1.ListCommandsRequest{Query: commandID, PageSize: 1, Schemas: true}
 	if strings.HasPrefix(surface.ToolName(commandID), surface.Reserved+"_") {
 		request = &ahcpv1.ListCommandsRequest{Core: true, PageSize: 2, Schemas: true}
 	}
 	found, err := host.ListCommands(ctx, request)
+	if surface.CodeOf(err) == surface.Unauthenticated {
+		return portable.Argument{}, nil
+	}
 	for _, c := range found.GetCommands() {
 		if c.GetId() == commandID || surface.ToolName(c.GetId()) == commandID {
 			return portable.Arguments(c.GetInputSchema()), nil
@@ -47,7 +51,7 @@ func assemble(ctx context.Context, host *client.Client, request surface.Request,
 		return request.Args, nil
 	}
 	args := map[string]any{}
-	if len(request.Args) > 0 {
+	if text := strings.TrimSpace(string(request.Args)); text != "" && text != "null" {
 		given, _ := strictjson.Decode(request.Args)
 		if args, _ = given.(map[string]any); args == nil {
 			// The host says what is wrong with them.

@@ -110,7 +110,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 // report says why a command failed. A program that asked for JSON also gets the host's refusal as an envelope.
 func (a *app) report(err error) {
 	if failure, ok := errors.AsType[*surface.Error](err); ok && a.json {
-		a.printJSON(surface.Failure("", "", failure).JSON())
+		a.printJSON(surface.Failure("", surface.NewCallID(), failure).JSON())
 	}
 	fmt.Fprintln(a.stderr, "ahcp:", harmless(plainly(err)))
 }
