@@ -50,8 +50,9 @@ func Script() string {
 		}
 		joined.Write(moduleSyntax.ReplaceAll(source, nil))
 	}
+	add("members.js")
 	add("main.js")
-	return "(() => {\n\"use strict\";\n" + joined.String() + "})();"
+	return "(() => {\n\"use strict\";\n" + unhideMembers(joined.String()) + "})();"
 }
 
 // problem is the script's account of why something cannot be done.

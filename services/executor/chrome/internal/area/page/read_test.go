@@ -235,3 +235,30 @@ func TestWaitingForTextElementsAndAddresses(t *testing.T) {
 	a.do("wait_for", args{"selector": "#spinner", "gone": true})
 	a.do("wait_for", args{"text": "all done", "url": "#end", "wait_ms": 1})
 }
+
+func TestTheNamesOfAFormsFieldsHideNothing(t *testing.T) {
+	a := visit(t, `<h1>Head</h1><form aria-label="Order" style="height: 200px; overflow: auto; cursor: pointer" onsubmit="return false">
+		<p>Intro <label>Code <input oninput="report(this.value)"></label></p>
+		<table><tr><td>Tea<td><button onclick="report('go')">Go</button></table>
+		<p style="margin-top: 400px">Far</p></form><p>After</p>`)
+	readAll := func() string {
+		return body(a.view()) + body(a.do("read_structure", args{"scope": "page"}).Text("text")) + a.do("read_text", args{}).Text("text") +
+			a.do("read_html", args{"selector": "form"}).Text("text")[:24]
+	}
+	a.eval(`{
+		const form = document.forms[0], names = ["type", "value", "checked", "selected", "href", "label", "open", "control", "options", "host"];
+		for (const name in form) names.push(name);
+		form.append(...names.map((name) => Object.assign(document.createElement("input"), {type: "hidden", title: name})));
+	}`)
+	plain := readAll()
+	has(t, plain, `button "Go"`, "Far")
+	a.eval(`for (const field of document.querySelectorAll("[title]")) field.name = field.title`)
+	same(t, readAll(), plain)
+	a.click(`button "Go"`)
+	a.do("fill", args{"ref": a.ref(`"Code"`), "value": "7"})
+	a.Expect("go", "7")
+	a.do("scroll", args{"selector": "form", "direction": "bottom"})
+	a.do("hover", args{"selector": "form"})
+	a.do("screenshot", args{"selector": "form"})
+	has(t, a.view(), "Far")
+}

@@ -2,7 +2,6 @@
 
 import { generatedText, nameOf } from "./names.js";
 import { collapse } from "./text.js";
-import { matches } from "./tree.js";
 
 /** @typedef {import("./sight.js").Sight} Sight */
 
@@ -115,13 +114,13 @@ export function affordanceOf({ element, attributes, traits }, { cursor, delegate
  */
 function isItem(element) {
   if (element instanceof SVGGeometryElement) return (element.ownerSVGElement?.clientWidth ?? 0) > ICON_SIZE;
-  if (matches(element, "li, tr")) return !element.querySelector("li, tr") && !isOnlyAControl(element);
-  if (!matches(element, "div, span, img, i, a, article, td:empty") || element.closest("p, label, pre, code, form")) return false;
+  if (element.matches("li, tr")) return !element.querySelector("li, tr") && !isOnlyAControl(element);
+  if (!element.matches("div, span, img, i, a, article, td:empty") || element.closest("p, label, pre, code, form")) return false;
   const text = element.textContent.trim();
   if (element.childElementCount) return !element.closest("li, tr") && isOneOfSeveral(element);
   // In a row, words are data. An icon or a symbol there is something to click.
-  if (element.closest("li, td:not(:empty), th")) return !/[\p{L}\p{N}]/u.test(text) && (text !== "" || matches(element, "img, i"));
-  return text !== "" || matches(element, "img, i, td");
+  if (element.closest("li, td:not(:empty), th")) return !/[\p{L}\p{N}]/u.test(text) && (text !== "" || element.matches("img, i"));
+  return text !== "" || element.matches("img, i, td");
 }
 
 /** @param {Element} element */
@@ -167,7 +166,7 @@ export function nearbyLabel(field) {
     for (let before = outer.previousSibling; before; before = before.previousSibling) {
       if (before instanceof Element && (!before.checkVisibility() || !before.textContent.trim())) continue;
       const text = before instanceof HTMLElement ? collapse(before.innerText) : before instanceof Text ? collapse(before.data) : "";
-      if (before instanceof Element && (matches(before, CONTROLS) || before.querySelector(CONTROLS))) return "";
+      if (before instanceof Element && (before.matches(CONTROLS) || before.querySelector(CONTROLS))) return "";
       if (text) return text.length <= LONGEST ? text : "";
     }
   }
@@ -184,7 +183,7 @@ export function guessName(element) {
   const data = element.getAttributeNames().find((name) => ACTION_ATTRIBUTE.test(name) || ITEM_ATTRIBUTE.test(name));
   const classes = `${element.getAttribute("class") ?? ""} ${icon === element ? "" : (icon.getAttribute("class") ?? "")}`;
   const hint =
-    nameOf(element, !matches(element, "select, textarea")) ||
+    nameOf(element, !element.matches("select, textarea")) ||
     generatedText(element, "::before").trim() ||
     (element.parentElement?.childElementCount === 1 && nameOf(element.parentElement, false)) ||
     (data && element.getAttribute(data)) ||

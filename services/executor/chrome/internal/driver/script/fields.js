@@ -4,7 +4,7 @@ import { isEditor, isEditorInput, roleOf, wordSet } from "./roles.js";
 import { checkedState, holdsPassword, isReadOnly, listOptions, valueOf } from "./states.js";
 import { describe } from "./target.js";
 import { collapse, Problem } from "./text.js";
-import { encloses, focusedElement, matches, nearest } from "./tree.js";
+import { encloses, focusedElement, nearest } from "./tree.js";
 import { steering } from "./watch.js";
 
 const TYPED_INPUTS = wordSet("text search email url tel password number");
@@ -33,7 +33,7 @@ let editing = null;
  * @param {string} selector
  */
 export function fieldOf(element, selector) {
-  if (matches(element, selector)) return element;
+  if (element.matches(selector)) return element;
   const labelled = element.closest("label")?.control;
   if (labelled?.matches(selector)) return labelled;
   const inside = (element.shadowRoot ?? element).querySelectorAll(selector);
@@ -52,7 +52,7 @@ function rawValue(field) {
  */
 export function focusOn(element) {
   const editor = nearest(element, isEditor);
-  const taker = /** @type {HTMLElement} */ (matches(element, "input, textarea, select, button") ? element : (editor ?? element));
+  const taker = /** @type {HTMLElement} */ (element.matches("input, textarea, select, button") ? element : (editor ?? element));
   taker.focus({ preventScroll: true });
   if (!encloses(taker, focusedElement())) throw new Problem(`${describe(element)} does not take the keyboard focus`, "passing");
 }
@@ -196,7 +196,7 @@ export function readBack(wanted) {
   const { field, before } = editing;
   editing = null;
   const now = rawValue(field);
-  const isText = matches(field, "input, textarea");
+  const isText = field.matches("input, textarea");
   const same = (/** @type {string} */ text) => (isText ? now === text.replace(/\r\n?/g, "\n") : collapse(now) === collapse(text));
   const role = roleOf(field);
   return {

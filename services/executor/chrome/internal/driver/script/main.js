@@ -15,7 +15,7 @@ import { holdsPassword, isDisabled, isReadOnly } from "./states.js";
 import { aimAt, describe, leaveFrame, matchesOf, resolve } from "./target.js";
 import { collapse, Problem, quote, shorten } from "./text.js";
 import { forgetTraits } from "./traits.js";
-import { adoptClosedRoot, countClosedRoots, elementAt, encloses, focusedElement, matches, queryDeep, shadowOf } from "./tree.js";
+import { adoptClosedRoot, countClosedRoots, elementAt, encloses, focusedElement, queryDeep, shadowOf } from "./tree.js";
 import { beyondView, drawMarks, restingPlace, scrollerOf } from "./view.js";
 import { beginAction, endAction, expectPress, finishTransitions, install, nextFrame, nextTask } from "./watch.js";
 
@@ -143,7 +143,7 @@ const calls = {
     const field = fieldOf(resolve(aim), TEXT_FIELDS);
     checkFillable(field, aim.value);
     const aimed = await approach(field, aim);
-    return { ...aimed, ...prepareFill(field, aim.value), password: matches(field, "input[type=password]") };
+    return { ...aimed, ...prepareFill(field, aim.value), password: field.matches("input[type=password]") };
   },
 
   /** @param {Aim & {values: string[]}} aim */
@@ -176,7 +176,7 @@ const calls = {
     return {
       ...aimed,
       password: holdsPassword(prepareTyping() ?? element),
-      keys: aim.typing && !hadFocus && matches(element, TEXT_FIELDS) ? ["ControlOrMeta+End"] : [],
+      keys: aim.typing && !hadFocus && element.matches(TEXT_FIELDS) ? ["ControlOrMeta+End"] : [],
     };
   },
 
@@ -214,7 +214,7 @@ const calls = {
   kindOf(target) {
     const field = fieldOf(resolve(target), `${TEXT_FIELDS}, select, ${TICK_BOXES}`);
     if (field instanceof HTMLSelectElement) return "select";
-    return matches(field, TICK_BOXES) ? "check" : "fill";
+    return field.matches(TICK_BOXES) ? "check" : "fill";
   },
 
   /** @param {{ofSubject: boolean, sideways: boolean}} request */

@@ -3,7 +3,7 @@
 import { FIELDS, roleOf, wordSet } from "./roles.js";
 import { valueOf } from "./states.js";
 import { collapse } from "./text.js";
-import { eachChild, matches, onlyText } from "./tree.js";
+import { eachChild, onlyText } from "./tree.js";
 
 /** What these hold is theirs, and no part of the name of what they are in. */
 const KEEP_THEIR_CONTENT = wordSet("group menu menubar tree listbox dialog navigation tabpanel toolbar");
@@ -158,7 +158,7 @@ function partOfName(element, naming) {
   if (element.localName === "br") return " ";
   if (!naming.referenced && KEEP_THEIR_CONTENT.has(roleOf(element))) return " ";
   const text = alternative(element, naming);
-  const flows = (display === "inline" || display === "contents") && !matches(element, "img, svg, [aria-label]");
+  const flows = (display === "inline" || display === "contents") && !element.matches("img, svg, [aria-label]");
   return flows ? text : ` ${text} `;
 }
 

@@ -11,7 +11,7 @@ import { CELLS, CONTAINERS, FIELDS, isEditor, levelOf, NAMED_BY_CONTENT, roleOf,
 import { isShown, look, showsText, surroundingsOf, textInView } from "./sight.js";
 import { statesOf, valueOf } from "./states.js";
 import { collapse, quote, shorten } from "./text.js";
-import { eachChild, matches, nearest, onlyText } from "./tree.js";
+import { eachChild, nearest, onlyText } from "./tree.js";
 
 /** @typedef {import("./sight.js").Sight} Sight */
 /** @typedef {import("./sight.js").Box} Box */
@@ -271,10 +271,10 @@ export class Outline {
     const name = shorten(nameOf(element, false), LONGEST_NAME);
     let line = `${role} ${quote(name)} ${refOf(element)}${statesOf(element, role, element === this.#root)}`;
     const placeholder = collapse(element.getAttribute("placeholder") ?? "");
-    if (placeholder && placeholder !== name && matches(element, ":placeholder-shown"))
+    if (placeholder && placeholder !== name && element.matches(":placeholder-shown"))
       line += ` placeholder=${quote(shorten(placeholder, LONGEST_NAME))}`;
     if (!name) line += ` hint=${quote(nearbyLabel(element) || guessName(element))}`;
-    if (matches(element, "input, select, textarea")) return this.#write(line);
+    if (element.matches("input, select, textarea")) return this.#write(line);
     const inner = this.#gather(() => this.#children(sight, { ...context, inControl: true }));
     const cutShort = isEditor(element) && line.includes('…"');
     this.#write(line, inner.plain === null || cutShort ? inner.lines : []);
@@ -292,7 +292,7 @@ export class Outline {
     if (!control || labelsOf(control)[0] !== label) return false;
     const role = roleOf(control);
     const name = nameOf(control, false);
-    const standsIn = matches(control, "[type=checkbox], [type=radio], [type=file]") && !isShown(control);
+    const standsIn = control.matches("[type=checkbox], [type=radio], [type=file]") && !isShown(control);
     if (!standsIn && !control.checkVisibility()) return false;
     if (standsIn) this.#write(`${role} ${quote(shorten(name, LONGEST_NAME))} ${refOf(control)}${statesOf(control, role, false)}`);
     const inner = this.#gather(() => this.#children(sight, { ...context, inControl: true }));
@@ -434,15 +434,16 @@ function containerStates({ element, scrolls }, role) {
   if (role === "heading") return ` [level ${levelOf(element)}]`;
   if (scrolls) return ` [scrolls: ${describeScroll(element)}]`;
   if (role === "row") return element.getAttribute("aria-selected") === "true" ? " [selected]" : "";
-  return matches(element, ":modal, [aria-modal=true]") ? " [modal]" : "";
+  return element.matches(":modal, [aria-modal=true]") ? " [modal]" : "";
 }
 
 /**
  * How much of a scrolling element lies out of view.
  * @param {Element} element
  */
-export function describeScroll({ scrollTop, scrollLeft, scrollHeight, scrollWidth, clientHeight, clientWidth }) {
-  const [spareY, spareX] = [scrollHeight - clientHeight, scrollWidth - clientWidth];
+export function describeScroll(element) {
+  const [scrollTop, scrollLeft] = [element.scrollTop, element.scrollLeft];
+  const [spareY, spareX] = [element.scrollHeight - element.clientHeight, element.scrollWidth - element.clientWidth];
   // A box that grows backwards counts its offset down from zero.
   const [above, left] = [scrollTop < 0 ? spareY + scrollTop : scrollTop, scrollLeft < 0 ? spareX + scrollLeft : scrollLeft];
   return Object.entries({ above, below: spareY - above, "to the left": left, "to the right": spareX - left })

@@ -4,7 +4,7 @@
 // remembers what its row said.
 
 import { collapse, Problem, quote, shorten } from "./text.js";
-import { eachChild, matches, onlyText } from "./tree.js";
+import { eachChild, onlyText } from "./tree.js";
 
 /**
  * @typedef {object} Entry
@@ -92,7 +92,7 @@ function rowOf(element) {
   /** @type {Element | null} */
   let outer = element;
   for (let depth = 0; outer && depth <= ROW_DEPTH; depth++) {
-    const isItem = matches(outer, "div, article, section, label, p, a") || outer.localName.includes("-");
+    const isItem = outer.matches("div, article, section, label, p, a") || outer.localName.includes("-");
     if (
       isItem &&
       (looksAlike(outer, outer.previousElementSibling) || looksAlike(outer, outer.nextElementSibling) || rowMemory.has(outer))
@@ -128,7 +128,7 @@ function wordsOf(row) {
   if (words) return words;
   rowsNow.set(row, (words = []));
   collectWords(row, words, NOT_IDENTITY);
-  if (!words.length && matches(row, ROWS)) collectWords(row, words, "script, style, textarea, [contenteditable]");
+  if (!words.length && row.matches(ROWS)) collectWords(row, words, "script, style, textarea, [contenteditable]");
   return words;
 }
 
@@ -147,7 +147,7 @@ function collectWords(parent, words, skipped) {
   eachChild(parent, (child) => {
     if (words.length >= MOST_WORDS) return;
     if (child instanceof Text) add(child.data);
-    else if (child instanceof Element && !matches(child, skipped)) collectWords(child, words, skipped);
+    else if (child instanceof Element && !child.matches(skipped)) collectWords(child, words, skipped);
   });
 }
 

@@ -1,6 +1,6 @@
 // Roles, as HTML-AAM maps them and Chrome computes them.
 
-import { matches, nearest, parentOf } from "./tree.js";
+import { nearest, parentOf } from "./tree.js";
 
 /** @param {string} list */
 export const wordSet = (list) => new Set(list.trim().split(/\s+/));
@@ -138,7 +138,7 @@ function nativeRole(element, attributes) {
       return element.hasAttribute("aria-label") || element.hasAttribute("aria-labelledby") ? "region" : "";
     case "header":
     case "footer":
-      if (nearest(parentOf(element), (outer) => matches(outer, "article, aside, main, nav, section"))) return "";
+      if (nearest(parentOf(element), (outer) => outer.matches("article, aside, main, nav, section"))) return "";
       return tag === "header" ? "banner" : "contentinfo";
     default:
       if ((tag === "body" || attributes.includes("contenteditable")) && isEditor(element)) return "textbox";

@@ -2,7 +2,7 @@
 
 import { isEditorInput, wordSet } from "./roles.js";
 import { Traits } from "./traits.js";
-import { eachChild, matches, parentOf } from "./tree.js";
+import { eachChild, parentOf } from "./tree.js";
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
 
@@ -149,7 +149,7 @@ function boxOf(element) {
 }
 
 /** @param {Element} element */
-const isNativeControl = (element) => matches(element, "input, select");
+const isNativeControl = (element) => element.matches("input, select");
 
 /**
  * A transparent native control usually lies over its styled stand-in, and something that is fading in is about to be seen.

@@ -2,7 +2,7 @@
 
 import { FIELDS, isEditorInput, wordSet } from "./roles.js";
 import { collapse, quote, shorten } from "./text.js";
-import { matches, nearest } from "./tree.js";
+import { nearest } from "./tree.js";
 
 const LONGEST_VALUE = 500;
 const MOST_OPTIONS = 25;
@@ -56,12 +56,12 @@ export function checkedState(element, role) {
 /** @param {Element} element */
 export function isDisabled(element) {
   const disabled = "button:disabled, input:disabled, select:disabled, textarea:disabled, option:disabled, [aria-disabled=true]";
-  return nearest(element, (outer) => matches(outer, disabled)) !== null;
+  return nearest(element, (outer) => outer.matches(disabled)) !== null;
 }
 
 /** @param {Element} element */
 export function isReadOnly(element) {
-  return matches(element, "input[readonly], textarea[readonly], [aria-readonly=true]");
+  return element.matches("input[readonly], textarea[readonly], [aria-readonly=true]");
 }
 
 /**
@@ -72,21 +72,21 @@ export function isReadOnly(element) {
  */
 export function statesOf(element, role, inFull) {
   const checked = checkedState(element, role);
-  const expanded = element.localName === "summary" ? String(matches(element, "[open] > *")) : element.getAttribute("aria-expanded");
+  const expanded = element.localName === "summary" ? String(element.matches("[open] > *")) : element.getAttribute("aria-expanded");
   const states = [
     checked !== undefined && (checked === "mixed" ? checked : checked ? "checked" : "unchecked"),
     expanded === "true" ? "expanded" : expanded === "false" && "collapsed",
-    matches(element, "option:checked, [aria-selected=true]") && "selected",
+    element.matches("option:checked, [aria-selected=true]") && "selected",
     element.getAttribute("aria-pressed") === "true" && "pressed",
     (element.getAttribute("aria-current") ?? "false") !== "false" && "current",
-    matches(element, ":disabled, [aria-disabled=true]") && "disabled",
+    element.matches(":disabled, [aria-disabled=true]") && "disabled",
   ];
   if (role === "link" || (role === "button" && !(element instanceof HTMLInputElement))) return bracket(states);
   states.push(
     isReadOnly(element) && "read-only",
-    matches(element, ":required, [aria-required=true]") && "required",
-    matches(element, ":user-invalid, [aria-invalid=true]") && "invalid",
-    matches(element, "[multiple]") && "multiple",
+    element.matches(":required, [aria-required=true]") && "required",
+    element.matches(":user-invalid, [aria-invalid=true]") && "invalid",
+    element.matches("[multiple]") && "multiple",
   );
   if (element instanceof HTMLInputElement) states.push(...inputStates(element));
   const value = valueOf(element, role);

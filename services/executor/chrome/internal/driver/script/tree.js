@@ -5,21 +5,6 @@ const closedRoots = new WeakMap();
 /** @type {Set<WeakRef<ShadowRoot>>} */
 const knownClosedRoots = new Set();
 
-/**
- * A form's fields hide the form's own properties of the same name, so the tree is read through the prototype.
- * @param {string} name
- */
-const nodeGetter = (name) => /** @type {(this: Node) => Node | null} */ (Object.getOwnPropertyDescriptor(Node.prototype, name)?.get);
-const firstChild = nodeGetter("firstChild");
-const nextSibling = nodeGetter("nextSibling");
-const parentNode = nodeGetter("parentNode");
-
-/**
- * @param {Element} element
- * @param {string} selector
- */
-export const matches = (element, selector) => Element.prototype.matches.call(element, selector);
-
 /** @param {ShadowRoot} root */
 export function adoptClosedRoot(root) {
   if (closedRoots.has(root.host)) return;
@@ -48,7 +33,7 @@ export function eachChild(element, visit) {
     assigned.forEach(visit);
     return;
   }
-  for (let child = firstChild.call(shadowOf(element) ?? element); child; child = nextSibling.call(child)) visit(child);
+  for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) visit(child);
 }
 
 /**
@@ -65,7 +50,7 @@ export function onlyText(element) {
  * @returns {Element | null}
  */
 export function parentOf(node) {
-  const parent = parentNode.call(node);
+  const parent = node.parentNode;
   if (parent instanceof ShadowRoot) return parent.host;
   if (!(parent instanceof Element)) return null;
   const slots = shadowOf(parent)?.querySelectorAll("slot") ?? [];
