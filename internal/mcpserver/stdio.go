@@ -25,6 +25,8 @@ func Stdio(in io.Reader, out io.Writer, maxLine int) mcp.Transport {
 	return &mcp.IOTransport{Reader: s, Writer: s, MaxLineLength: -1}
 }
 
+const badLine = `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"a line must be one JSON-RPC message"}}` + "\n"
+
 type stdio struct {
 	lines  *bufio.Scanner
 	unread bytes.Buffer
@@ -51,7 +53,7 @@ func (s *stdio) Read(p []byte) (int, error) {
 		if code := s.accept(line); code == 0 {
 			s.unread.Write(line)
 			s.unread.WriteByte('\n')
-		} else if _, err := fmt.Fprintf(s, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"a line must be one JSON-RPC message"}}`+"\n", code); err != nil {
+		} else if _, err := fmt.Fprintf(s, badLine, code); err != nil {
 			return 0, err
 		}
 	}

@@ -102,7 +102,8 @@ func TestAnArrayThatStopsSaysWhetherItIsSafeToSendAgain(t *testing.T) {
 	if got := h.Fetch("POST", "/ahcp/v1/tool_calls", h.AgentToken, array); !strings.Contains(got.Body, warning) {
 		t.Errorf("without a call id: %s", got.Body)
 	}
-	if got := h.Fetch("POST", "/ahcp/v1/tool_calls", h.AgentToken, array, wire.HeaderCallID, "plan"); got.Status != 428 || strings.Contains(got.Body, warning) {
+	got := h.Fetch("POST", "/ahcp/v1/tool_calls", h.AgentToken, array, wire.HeaderCallID, "plan")
+	if got.Status != 428 || strings.Contains(got.Body, warning) {
 		t.Errorf("with one: %+v", got)
 	}
 	want(t, envelopeOf(t, h.Fetch("POST", "/ahcp/v1/tool_calls", "wrong", "[]")), surface.Unauthenticated)
